@@ -1,0 +1,1 @@
+"""A study to a result, one question a module."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, settings, the ledger and the result."""

@@ -1,0 +1,55 @@
+"""How labels are spelled, matched and ordered."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from evenhand.core.errors import SettingsError, suggest
+
+NOT_SHOWN = "Not shown"
+TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "t"})
+FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", "f"})
+
+
+def as_label(value: object) -> str:
+    """Spell a cell as text, so that 25, 25.0 and "25" are one label."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None or value != value else str(value).strip()
+
+
+def folded(label: str) -> str:
+    """The form in which labels that differ only in case or spacing are equal."""
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sort numbers by value and text with its digits by value; "Not shown" goes last."""
+
+    def key(label: str) -> tuple:
+        text = folded(label)
+        if re.fullmatch(r"[+-]?\d+([.,]\d+)?", text):
+            return False, ["", float(text.replace(",", "."))], label
+        parts = [float(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", text))]
+        return text == NOT_SHOWN.casefold(), parts, label
+
+    return sorted(labels, key=key)
+
+
+def find(name: object, choices: Iterable[str], what: str) -> str:
+    """The choice that `name` means, ignoring case and spacing if no choice is spelled exactly so."""
+    label, options = as_label(name), list(choices)
+    if label in options:
+        return label
+    same = [option for option in options if folded(option) == folded(label)]
+    if len(same) == 1:
+        return same[0]
+    raise SettingsError(f"There is no {what} '{label}'. {suggest(label, options)}")
+
+
+def position_of(name: object, choices: Iterable[str], what: str) -> int:
+    """The index of the choice that `name` means."""
+    options = list(choices)
+    return options.index(find(name, options, what))

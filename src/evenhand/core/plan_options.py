@@ -1,0 +1,66 @@
+"""The keys of a plan: a study that has not been run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evenhand.core import limits
+from evenhand.core.section import Label, Labels, Section
+
+Effects = dict[str, dict[Label, float]]
+Chance = Annotated[float, Field(gt=0, lt=1)]
+Range = Annotated[list[Annotated[int, Field(ge=0, le=10_000)]], Field(min_length=2, max_length=2)]
+
+
+class Shift(Section):
+    """What is added to the effects under some conditions."""
+
+    when: dict[str, Label]
+    effects: Effects = {}
+    position: float = 0.0
+
+
+class VoteGroup(Section):
+    """A group of players: how they perform, and what voters believe of them."""
+
+    accuracy: Chance = 0.7
+    prior: Chance = 0.5
+    q_high: Chance = 0.85
+    q_low: Chance = 0.5
+
+
+class SimulateOptions(Section):
+    design: Literal["conjoint", "audit", "votes"] = Field(default="conjoint", description="Kind of study.")
+    respondents: int = Field(default=500, ge=2, description="Respondents; vacancies in an audit; games in votes.")
+    tasks: int = Field(default=5, ge=1, description="Tasks per respondent, under each within-respondent condition.")
+    profiles: int | None = Field(default=None, ge=1, description="Per task (2), vacancy (4) or game (9).")
+    effects: Effects = Field(default={}, description="Log-odds effect of each level.")
+    pilot: str | None = Field(default=None, description="A partworths or tastes result saved as JSON: its effects.")
+    taste_sd: float = Field(default=0, ge=0, description="Spread of each effect between respondents.")
+    level_weights: dict[str, dict[Label, Annotated[float, Field(ge=0)]]] = Field(
+        default={}, description="Relative frequency of levels; 1 where not given."
+    )
+    between: Labels = Field(default=[], description="Entries of levels that are conditions between respondents.")
+    within: Labels = Field(default=[], description="Entries of levels that are conditions within each respondent.")
+    shifts: list[Shift] = Field(default=[], description="Effects added under some conditions.")
+    position: float = Field(default=0, description="Log-odds advantage of the first profile.")
+    response_error: float = Field(default=0, ge=0, lt=0.5, description="Chance that another profile is recorded.")
+    repeat_task: bool = Field(default=False, description="Ask the first task again, sides swapped.")
+    base_rate: Chance = Field(default=0.1, description="Audit: the reference profile's rate at a typical vacancy.")
+    vacancy_sd: float = Field(default=1, ge=0, description="Audit: spread of vacancies' log-odds.")
+    units: int = Field(default=0, ge=0, description="Audit: number of employers.")
+    unit_sd: float = Field(default=0, ge=0, description="Audit: spread of the first attribute's effects by employer.")
+    groups: dict[Label, VoteGroup] = Field(default={}, description="Votes: accuracy and beliefs, by level.")
+    questions: Range = Field(default=[24, 30], description="Votes: least and most questions dealt round a game.")
+    signals: Range | None = Field(default=None, description="Votes: least and most signals per player, instead.")
+    shock: float = Field(default=0, ge=0, description="Votes: spread of a candidate shock that all voters share.")
+    seed: int = Field(default=1, ge=0, description="One seed gives one data set.")
+
+
+class PowerOptions(Section):
+    runs: int = Field(default=1000, ge=10, le=limits.RUNS, description="Simulated studies.")
+    seed: int = Field(default=1, ge=0, description="One seed gives one result, on any number of workers.")
+    target: float = Field(default=0.8, ge=0.5, lt=1, description="Power for which to give sizes.")
+    workers: int | None = Field(default=None, ge=1, le=1024, description="Local processes. Default: one a core.")
+    scheduler: str | None = Field(default=None, description="Address of a Dask scheduler to run on.")
+    method: Literal["simulation", "formula"] = Field(default="simulation", description="formula is the closed form.")

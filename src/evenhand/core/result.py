@@ -1,0 +1,132 @@
+"""The one result that every analysis returns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evenhand.core.labels import find
+
+NUMBERS = ("estimate", "std_error", "lower", "upper")
+RESERVED = frozenset(
+    {"quantity", "attribute", "level", *NUMBERS, "note", "p_value", "p_holm", "p_bh", "df", "n", "versus", "given"}
+    | {"prob_positive", "prob_greater", "prob_smaller_size", "ess", "ess_tail", "rhat", "geweke", "statistic"}
+    | {"inner_lower", "inner_upper", "equivalence_bound", "p_equivalence", "bound_lower", "bound_upper", "successes"}
+    | {"trials", "chance", "events", "std_error_log", "four_fifths", "q_value", "hypothesis", "p_chisq", "detectable"}
+)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a result keeps of its study: enough to be shown, and saved without harm."""
+
+    by: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    level_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    inputs: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A long table, with the notes and the method that a reader needs beside it.
+
+    Attributes
+    ----------
+    table
+        The `by` columns, then quantity, attribute, level, estimate, std_error, lower, upper and note, then what the
+        analysis adds.
+    notes
+        What was left out, assumed or found wanting, in sentences.
+    method
+        Estimand, variance method, interval level, counts, seed and version.
+    draws
+        For a posterior, the draws of each row of the table: shape (rows, chains, draws).
+    """
+
+    table: pl.DataFrame
+    notes: tuple[str, ...] = ()
+    method: Mapping[str, Any] = field(default_factory=dict)
+    context: Context = Context()
+    draws: np.ndarray | None = None
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Names of the further tables that `part` gives."""
+        return tuple(self._parts())
+
+    def part(self, name: str) -> "Result":
+        """A further table of this analysis, such as its tests."""
+        parts = self._parts()
+        return parts[find(name, parts, "table")]()
+
+    def derive(
+        self,
+        name: str,
+        title: str,
+        table: pl.DataFrame,
+        *,
+        notes: Sequence[str] = (),
+        draws: np.ndarray | None = None,
+        **method: Any,
+    ) -> "Result":
+        """Another table from the same fit. `title` says what it estimates."""
+        method = {**self.method, "table": name, "title": title, "estimand": title, **method}
+        return Result(table=table, notes=tuple(notes), method=method, context=self.context, draws=draws)
+
+    def _parts(self) -> dict[str, Callable[[], "Result"]]:
+        return {}
+
+    def __repr__(self) -> str:
+        from evenhand.present.text import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from evenhand.present.markup import as_html
+
+        return as_html(self)
+
+
+Cell = tuple[str | None, ...]
+
+
+@dataclass(slots=True)
+class Row:
+    """What identifies a row of the table. `more` holds further columns, and numbers that are already known."""
+
+    quantity: str
+    attribute: str | None = None
+    level: str | None = None
+    cell: Cell = ()
+    note: str | None = None
+    more: dict[str, Any] = field(default_factory=dict)
+
+
+def long_table(by: Sequence[str], rows: Sequence[Row], **columns: np.ndarray) -> pl.DataFrame:
+    """Lay out rows and their columns of numbers in the standard order. Not-a-number becomes null."""
+
+    def text(name: str, values: list[str | None]) -> pl.Series:
+        return pl.Series(name, values, dtype=pl.String)
+
+    series = {name: pl.Series(name, values, nan_to_null=True) for name, values in columns.items()}
+    for name in dict.fromkeys(name for row in rows for name in row.more):
+        given = [row.more.get(name) for row in rows]
+        values = [None if value != value else value.item() if isinstance(value, np.generic) else value for value in given]
+        series[name] = pl.Series(name, values, dtype=pl.Float64 if name in NUMBERS else None, strict=False)
+    numbers = [
+        series.pop(name) if name in series else pl.Series(name, [None] * len(rows), pl.Float64) for name in NUMBERS
+    ]
+    return pl.DataFrame(
+        [
+            *(text(name, [row.cell[i] if row.cell else None for row in rows]) for i, name in enumerate(by)),
+            text("quantity", [row.quantity for row in rows]),
+            text("attribute", [row.attribute for row in rows]),
+            text("level", [row.level for row in rows]),
+            *numbers,
+            text("note", [row.note for row in rows]),
+            *series.values(),
+        ]
+    )

@@ -1,0 +1,64 @@
+"""The base of all settings: frozen, strict about unknown keys, and plain about what is wrong."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from evenhand.core.errors import SettingsError, suggest
+from evenhand.core.labels import as_label
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _as_label(value: object) -> object:
+    return as_label(value) if isinstance(value, str | int | float) else value
+
+
+Label = Annotated[str, BeforeValidator(_as_label)]
+Labels = Annotated[list[Label], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    """A group of keys. Each is at once a study-file key, a Python keyword and a command-line option."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any]) -> Self:
+        """Check `keys`, and raise a `SettingsError` that says what is wrong with each bad one."""
+        try:
+            return cls.model_validate(keys)
+        except ValidationError as error:
+            problems = dict.fromkeys(_explain(cls, problem) for problem in error.errors())
+            raise SettingsError("\n".join(problems)) from None
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, as plain values."""
+        return self.model_dump(exclude_unset=True)
+
+    def updated(self, keys: Mapping[str, Any]) -> Self:
+        """A copy in which `keys` replace their namesakes."""
+        return self.parse(self.given() | dict(keys)) if keys else self
+
+
+def section_in(annotation: Any) -> type[Section] | None:
+    """The section that a field holds, looking inside optional and list types."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(section_in, get_args(annotation))), None)
+
+
+def _explain(model: type[Section], problem: Mapping[str, Any]) -> str:
+    path = [part for part in problem["loc"] if isinstance(part, str)]
+    key = ".".join(path)
+    if problem["type"] == "extra_forbidden":
+        for part in path[:-1]:
+            if part in model.model_fields:
+                model = section_in(model.model_fields[part].annotation) or model
+        return f"Unknown key '{key}'. {suggest(path[-1], model.model_fields)}"
+    if problem["type"] == "missing":
+        return f"The key '{key}' is missing. Add it."
+    return f"'{key}' cannot be {str(problem['input'])[:60]!r}. {problem['msg']}."

@@ -1,0 +1,1 @@
+"""Arrays to arrays: likelihoods, Newton, clustered variances and samplers."""

@@ -1,0 +1,210 @@
+"""Likelihoods. Each reduces to rows, residuals and curvatures, so that one optimiser and one variance serve all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.special import expit, gammaln, log_ndtr
+
+from evenhand.numerics.design import gram
+
+LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A likelihood at one point: the score is rows' residual, and the information rows' diag(curvature) rows."""
+
+    loglik: float
+    rows: np.ndarray
+    residual: np.ndarray
+    curvature: np.ndarray
+
+    @cached_property
+    def score(self) -> np.ndarray:
+        return self.residual @ self.rows
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        return gram(self.rows, self.curvature)
+
+
+class Model(Protocol):
+    @property
+    def x(self) -> np.ndarray: ...
+
+    def terms(self, beta: np.ndarray) -> Terms: ...
+
+
+# Index and outcome to log-likelihood, its derivative in the index, and the information about the index.
+Pointwise = tuple[np.ndarray, np.ndarray, np.ndarray]
+Family = Callable[[np.ndarray, np.ndarray], Pointwise]
+
+
+def softplus(eta: np.ndarray) -> np.ndarray:
+    """log(1 + exp(eta))."""
+    return np.maximum(eta, 0) + np.log(1 + np.exp(-np.abs(eta)))
+
+
+def linear(eta: np.ndarray, y: np.ndarray) -> Pointwise:
+    return -0.5 * (y - eta) ** 2, y - eta, np.ones_like(eta)
+
+
+def logit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
+    """Also the fractional logit, when y lies between 0 and 1."""
+    p, q = expit(eta), expit(-eta)
+    return y * eta - softplus(eta), y * q - (1 - y) * p, p * q
+
+
+def probit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
+    """With the expected information, as in R."""
+    sign = 2 * y - 1
+    seen = np.minimum(log_ndtr(sign * eta), -1e-300)
+    density = -0.5 * eta**2 - LOG_ROOT_2PI
+    ratio = np.exp(density - seen)
+    return seen, sign * ratio, ratio * np.exp(density) / -np.expm1(seen)
+
+
+def poisson(eta: np.ndarray, y: np.ndarray) -> Pointwise:
+    """Without log y!, which `poisson_constant` gives."""
+    mean = np.exp(np.minimum(eta, 500))
+    return y * eta - mean, y - mean, mean
+
+
+def poisson_constant(y: np.ndarray, weights: np.ndarray) -> float:
+    return -float(weights @ gammaln(y + 1))
+
+
+@dataclass(frozen=True)
+class IndexModel:
+    """Independent rows whose likelihood depends on x beta."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    family: Family
+
+    def terms(self, beta: np.ndarray) -> Terms:
+        loglik, residual, curvature = self.family(self.x @ beta, self.y)
+        return Terms(float(self.weights @ loglik), self.x, self.weights * residual, self.weights * curvature)
+
+    def select(self, columns: np.ndarray) -> Self:
+        return self if len(columns) == self.x.shape[1] else replace(self, x=np.asfortranarray(self.x[:, columns]))
+
+    def spread(self) -> np.ndarray:
+        """A matrix whose null space holds what the model cannot identify."""
+        return gram(self.x, self.weights)
+
+    def skew(self, beta: np.ndarray) -> np.ndarray:
+        """Derivative of the log curvature of a logit in its index, for Firth's penalty."""
+        return 1 - 2 * expit(self.x @ beta)
+
+    def margins(self) -> np.ndarray:
+        """Rows m such that moving along d never lowers the likelihood if every m d >= 0."""
+        rises = self.y > 0
+        falls = np.ones_like(rises) if self.family is poisson else self.y < 1
+        return np.vstack([self.x[rises], -self.x[falls]])
+
+
+@dataclass(frozen=True)
+class ConditionalLogit:
+    """One row is chosen in each set. A set's rows are adjacent, and share a weight."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    sizes: np.ndarray
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.sizes) - self.sizes
+
+    def log_chances(self, eta: np.ndarray) -> np.ndarray:
+        """Log probability of each row (first axis) within its set."""
+        eta = eta - np.maximum.reduceat(eta, self.starts).repeat(self.sizes, axis=0)
+        return eta - np.log(np.add.reduceat(np.exp(eta), self.starts)).repeat(self.sizes, axis=0)
+
+    def terms(self, beta: np.ndarray) -> Terms:
+        log_p = self.log_chances(self.x @ beta)
+        p = np.exp(log_p)
+        rows = np.empty(self.x.shape, order="F")
+        for j, column in enumerate(self.x.T):
+            np.subtract(column, np.add.reduceat(column * p, self.starts).repeat(self.sizes), out=rows[:, j])
+        return Terms(float((self.weights * self.y) @ log_p), rows, self.weights * (self.y - p), self.weights * p)
+
+    def select(self, columns: np.ndarray) -> Self:
+        return self if len(columns) == self.x.shape[1] else replace(self, x=np.asfortranarray(self.x[:, columns]))
+
+    def spread(self) -> np.ndarray:
+        # Differences from a set's first row are exactly zero where a column is constant; centred ones are not.
+        return gram(self.x - self.x[self.starts].repeat(self.sizes, axis=0), self.weights)
+
+    def skew(self, beta: np.ndarray) -> np.ndarray:
+        return np.ones(len(self.x))
+
+    def margins(self) -> np.ndarray:
+        chosen = self.y > 0
+        return (self.x[chosen].repeat(self.sizes, axis=0) - self.x)[~chosen]
+
+
+ChoiceModel = IndexModel | ConditionalLogit
+
+
+def explode(ranks: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rankings as successive choices among the profiles that remain (the rank-ordered logit).
+
+    Unranked profiles have infinite rank: they remain in every set and are never chosen. Returns the row of each
+    member of each set, whether it is the one chosen, and the sizes of the sets.
+    """
+    task = np.arange(len(sizes)).repeat(sizes)
+    order = np.lexsort((ranks, task))
+    remaining = np.cumsum(sizes).repeat(sizes) - np.arange(len(ranks))
+    heads = np.flatnonzero(np.isfinite(ranks[order]) & (remaining > 1))
+    counts = remaining[heads]
+    place = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
+    return order[heads.repeat(counts) + place], (place == 0).astype(float), counts
+
+
+def tobit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, low: float, high: float) -> tuple[IndexModel, np.ndarray]:
+    """The two-limit tobit in Olsen's (1978) concave form, and the observation behind each of its rows.
+
+    The parameters are beta / sigma and 1 / sigma. An uncensored observation has two rows: one for its squared
+    residual and one for log(1 / sigma).
+    """
+    inside = np.flatnonzero((y > low) & (y < high))
+    source = np.concatenate([np.arange(len(y)), inside])
+    rows = np.zeros((len(source), x.shape[1] + 1), order="F")
+    rows[: len(y), :-1], rows[: len(y), -1], rows[len(y) :, -1] = x, -np.clip(y, low, high), 1
+    side = np.concatenate([(y >= high) * 1.0 - (y <= low), np.full(len(inside), 2.0)])
+    return IndexModel(rows, side, weights[source], _tobit_rows), source
+
+
+def _tobit_rows(eta: np.ndarray, side: np.ndarray) -> Pointwise:
+    loglik, residual, curvature = -0.5 * eta**2 - LOG_ROOT_2PI, -eta, np.ones_like(eta)
+    censored, scale = np.abs(side) == 1, side == 2
+    z = side[censored] * eta[censored]
+    tail = log_ndtr(z)
+    ratio = np.exp(loglik[censored] - tail)
+    loglik[censored], residual[censored], curvature[censored] = tail, side[censored] * ratio, ratio * (ratio + z)
+    precision = np.maximum(eta[scale], 1e-100)
+    loglik[scale], residual[scale], curvature[scale] = np.log(precision), 1 / precision, precision**-2
+    return loglik, residual, curvature
+
+
+@dataclass(frozen=True)
+class HeteroskedasticProbit:
+    """P(y = 1) = Phi(x beta / exp(w z)), with parameters beta and then w."""
+
+    x: np.ndarray
+    z: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def terms(self, beta: np.ndarray) -> Terms:
+        shrink = np.exp(-np.clip(beta[-1], -30, 30) * self.z)
+        eta = self.x @ beta[:-1] * shrink
+        loglik, residual, curvature = probit(eta, self.y)
+        rows = np.column_stack([self.x * shrink[:, None], -eta * self.z])
+        return Terms(float(self.weights @ loglik), rows, self.weights * residual, self.weights * curvature)

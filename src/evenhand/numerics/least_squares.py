@@ -1,0 +1,68 @@
+"""Clustered least squares on a design of level codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand.numerics.design import Coded, check_size
+from evenhand.numerics.estimate import Estimate
+from evenhand.numerics.identify import Basis, identify
+from evenhand.numerics.variance import Clustered, cluster
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A fit on the independent columns of a design, which answers for contrasts of all its columns."""
+
+    fit: Clustered
+    basis: Basis
+
+    def estimates(self, contrasts: np.ndarray) -> list[Estimate | None]:
+        """Each row's estimate, or None where the design cannot identify it."""
+        known, reduced = self.basis.estimable(contrasts), contrasts[:, self.basis.kept]
+        return [Estimate.of(self.fit, row) if ok else None for row, ok in zip(reduced, known)]
+
+    def estimate(self, contrast: np.ndarray) -> Estimate | None:
+        return self.estimates(contrast[None])[0]
+
+
+def least_squares(
+    design: Coded, y: np.ndarray, weights: np.ndarray | None, clusters: Sequence[np.ndarray], method: str
+) -> Solved:
+    """Regress y on a design, without building its dummies unless CR2 needs them."""
+    check_size(1, design.width)
+    gram = design.gram(weights)
+    basis = identify(gram)
+    kept = basis.kept
+    information = gram[np.ix_(kept, kept)]
+    beta = np.zeros(design.width)
+    beta[kept] = np.linalg.solve(information, design.project(y if weights is None else y * weights)[kept])
+    residual = y - design.predict(beta)
+    if weights is not None:
+        residual *= weights
+    fit = cluster(
+        beta[kept],
+        information,
+        lambda groups, count: design.group_sums(kept, residual, groups, count),
+        lambda: design.dense(kept) * (1 if weights is None else np.sqrt(weights)[:, None]),
+        clusters,
+        method,
+        weights,
+    )
+    return Solved(fit, basis)
+
+
+def group_means(
+    groups: np.ndarray,
+    count: int,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    clusters: Sequence[np.ndarray],
+    method: str,
+) -> list[Estimate | None]:
+    """The mean of y in each group, or None for an empty one. Each mean is its own model: K is 1 under CR1."""
+    if not len(y):
+        return [None] * count
+    solved = least_squares(Coded([groups], [count]), y, weights, clusters, "cregg" if method == "cr1" else method)
+    return solved.estimates(np.eye(count))

@@ -1,0 +1,1 @@
+"""A frame and its roles to a checked, coded study."""

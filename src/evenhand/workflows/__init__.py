@@ -1,0 +1,1 @@
+"""Whole jobs: reports, drafted study files and examples."""
