@@ -13,6 +13,7 @@ from evenhand.core.labels import find
 NUMBERS = ("estimate", "std_error", "lower", "upper")
 RESERVED = frozenset(
     {"quantity", "attribute", "level", *NUMBERS, "note", "p_value", "p_holm", "p_bh", "df", "n", "versus", "given"}
+    | {"opponent", "strata", "model", "profile_name", "odds_ratio"}
     | {"prob_positive", "prob_greater", "prob_smaller_size", "ess", "ess_tail", "rhat", "geweke", "statistic"}
     | {"inner_lower", "inner_upper", "equivalence_bound", "p_equivalence", "bound_lower", "bound_upper", "successes"}
     | {"trials", "chance", "events", "std_error_log", "four_fifths", "q_value", "hypothesis", "p_chisq", "detectable"}
@@ -51,16 +52,16 @@ class Result:
     method: Mapping[str, Any] = field(default_factory=dict)
     context: Context = Context()
     draws: np.ndarray | None = None
+    later: Mapping[str, Callable[[Any], "Result"]] = field(default_factory=dict)  # each part, from this result
 
     @property
     def parts(self) -> tuple[str, ...]:
         """Names of the further tables that `part` gives."""
-        return tuple(self._parts())
+        return tuple(self.later)
 
     def part(self, name: str) -> "Result":
         """A further table of this analysis, such as its tests."""
-        parts = self._parts()
-        return parts[find(name, parts, "table")]()
+        return self.later[find(name, self.later, "table")](self)
 
     def derive(
         self,
@@ -75,9 +76,6 @@ class Result:
         """Another table from the same fit. `title` says what it estimates."""
         method = {**self.method, "table": name, "title": title, "estimand": title, **method}
         return Result(table=table, notes=tuple(notes), method=method, context=self.context, draws=draws)
-
-    def _parts(self) -> dict[str, Callable[[], "Result"]]:
-        return {}
 
     def __repr__(self) -> str:
         from evenhand.present.text import as_text

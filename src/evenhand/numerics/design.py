@@ -134,6 +134,10 @@ class Coded:
         total[self.starts[-1] :] = [column @ values for column in self.numeric]
         return total
 
+    def counts(self) -> np.ndarray:
+        """The rows at each level of each factor."""
+        return np.sum([np.bincount(codes, None, len(rows)) @ rows for codes, rows in self._merged], axis=0).astype(int)
+
     def predict(self, beta: np.ndarray) -> np.ndarray:
         """X beta."""
         total = np.zeros(len(self.factors[0]))

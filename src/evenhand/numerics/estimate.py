@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 
 import numpy as np
@@ -112,16 +112,16 @@ class Wald:
     p_value: float
 
 
-def wald(estimates: Sequence[Estimate], scale: float = 1.0) -> Wald | None:
+def wald(estimates: Sequence[Estimate]) -> Wald | None:
     """Test that all estimates are zero; None if there are too few clusters for so many.
 
     `p_value` refers the statistic to Hotelling's distribution, since the chi-squared one rejects far too often when
-    the clusters are not many times the restrictions (Pustejovsky and Tipton 2018). `scale` multiplies the variance.
+    the clusters are not many times the restrictions (Pustejovsky and Tipton 2018).
     """
     df = errors(estimates)[1]
     if not len(estimates) or np.isnan(df).any():
         return None
-    joint = covariance(estimates) * scale
+    joint = covariance(estimates)
     kept = identify(joint).kept
     count, eta = len(kept), float(np.mean(df))
     if not count or eta - len(estimates) + 1 < 1:
@@ -131,6 +131,19 @@ def wald(estimates: Sequence[Estimate], scale: float = 1.0) -> Wald | None:
     spare = eta - count + 1
     p_value = fdtrc(count, spare, statistic * spare / (eta * count))
     return Wald(statistic, count, float(chdtrc(count, statistic)), float(p_value))
+
+
+def as_one_regression(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """Estimates from separate CR1 fits, with the small-sample factor of the one regression that joins those fits."""
+    fits = list(dict.fromkeys(fit for estimate in estimates for fit in estimate.gradient))
+    rows, size = sum(fit.rows for fit in fits), sum(len(fit.beta) for fit in fits)
+    counts = [len(reduce(np.union1d, [way.ids for way in ways])) for ways in zip(*(fit.ways for fit in fits))]
+    factors = [count / max(count - 1, 1) * (rows - 1) / max(rows - size, 1) for count in counts]
+    joined = {
+        fit: replace(fit, ways=[replace(way, factor=factor) for way, factor in zip(fit.ways, factors)], shared={})
+        for fit in fits
+    }
+    return [Estimate(each.value, {joined[fit]: row for fit, row in each.gradient.items()}) for each in estimates]
 
 
 def _by_fits(estimates: Sequence[Estimate]) -> Iterator[tuple[tuple[Clustered, ...], list[int], list[np.ndarray]]]:

@@ -1,0 +1,90 @@
+"""What every analysis does on entry and on exit: settle its options, and record how it was run."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from evenhand.core.errors import SettingsError
+from evenhand.core.files import PathLike
+from evenhand.core.options import Scope
+from evenhand.core.section import Section, keywords
+from evenhand.core.version import __version__
+from evenhand.study.study import Study, as_study
+
+Keys = ParamSpec("Keys")
+Options = TypeVar("Options", bound=Section)
+Out = TypeVar("Out")
+
+
+def analysis(
+    section: Callable[Keys, Options],
+) -> Callable[[Callable[[Study, Options], Out]], Callable[Concatenate[Study | PathLike, Keys], Out]]:
+    """Turn ``f(study, options)`` into the public ``f(study, **keys)``, whose keywords are the keys of `section`."""
+    model = cast(type[Options], section)
+
+    def decorate(run: Callable[[Study, Options], Out]) -> Any:
+        @wraps(run)
+        def public(study: Study | PathLike, **keys: Any) -> Out:
+            return run(*settle(as_study(study), run.__name__, model, keys))
+
+        first = inspect.Parameter("study", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Study)
+        returns = inspect.signature(run).return_annotation
+        public.__signature__ = inspect.Signature([first, *keywords(model)], return_annotation=returns)  # type: ignore[attr-defined]
+        return public
+
+    return decorate
+
+
+def settle(study: Study, name: str, model: type[Options], keys: Mapping[str, Any]) -> tuple[Study, Options]:
+    """Keywords replace the keys of the study's section `name`, and those such as `by` replace the study's own."""
+    stored = getattr(study.settings, name, None)
+    options = stored.updated(keys) if stored else model.parse(keys)
+    scope = {key: getattr(options, key) for key in options.model_fields_set & set(Scope.model_fields)}
+    return (study.replace(**scope) if scope else study), options
+
+
+def need_attributes(study: Study) -> None:
+    if not study.sample.attributes:
+        raise SettingsError("Name the columns that describe a profile, as attributes.")
+
+
+def stamp(study: Study, name: str, title: str, estimand: str) -> dict[str, Any]:
+    """The start of every result's method."""
+    return {
+        "analysis": name,
+        "table": name,
+        "title": title,
+        "estimand": estimand,
+        "confidence": study.settings.confidence,
+        "simulated": study.settings.simulated,
+        "version": __version__,
+    }
+
+
+def record(study: Study, name: str, title: str, estimand: str, **more: Any) -> dict[str, Any]:
+    """A result's method, with the study's counts."""
+    sample, settings = study.sample, study.settings
+    return stamp(study, name, title, estimand) | {
+        "outcome": settings.outcome,
+        "outcome_type": sample.kind,
+        "outcome_marks": settings.outcome_marks,
+        "rows": len(sample),
+        "tasks": len(sample.sizes),
+        "respondents": int(sample.respondent[-1]) + 1,
+        "cluster": settings.cluster or ([settings.respondent] if settings.respondent else []),
+        "clusters": min(int(codes.max()) + 1 for codes in sample.clusters),
+        "weights": settings.weights,
+        "left_out": [asdict(entry) for entry in sample.ledger],
+        **more,
+    }
+
+
+def direction_notes(study: Study) -> list[str]:
+    """Say how an outcome that does not mark the selected was turned, so that positive always means favoured."""
+    name, sample = study.settings.outcome, study.sample
+    if study.settings.outcome_marks != "rejected":
+        return []
+    turned = "is mirrored on its observed range" if sample.kind == "rating" else "is turned to mean not rejected"
+    return [f"'{name}' marks the rejected and {turned}, so that positive means favoured."]

@@ -1,0 +1,132 @@
+"""What `amce` and `means` share: the mean outcome at each level, the loop over cells, and the result."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from evenhand.analyses.entry import direction_notes, record
+from evenhand.analyses.inference import Estimates, Finding, choose_variance, tabulate
+from evenhand.analyses.reliability import corrected, reliability_table
+from evenhand.core import limits
+from evenhand.core.errors import SettingsError
+from evenhand.core.options import MarginalOptions
+from evenhand.core.result import Cell, Result
+from evenhand.numerics.estimate import Estimate
+from evenhand.numerics.least_squares import group_means
+from evenhand.study.columns import Factor
+from evenhand.study.sample import Rows, Sample
+from evenhand.study.study import Study
+
+EMPTY = "Not estimable: no profile here has this level."
+ALONE = "No error: only one cluster saw this level here."
+THIN = 2000  # a level with more rows than this is not checked for lying in one cluster
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The real profiles of one cell, and the variance method that suits them."""
+
+    sample: Sample
+    cell: Cell
+    rows: Rows
+    method: str
+
+    def level_means(
+        self, codes: np.ndarray, count: int, y: np.ndarray | None = None
+    ) -> tuple[list[Estimate | None], np.ndarray]:
+        """The mean outcome and the number of rows at each code. Rows whose code is negative are passed over."""
+        sample, rows = self.sample, self.rows
+        if codes[rows].min(initial=0) < 0:
+            rows = np.arange(len(sample))[rows][codes[rows] >= 0]
+        outcome = (sample.favour if y is None else y)[rows]
+        means = group_means(codes[rows], count, outcome, sample.weights_at(rows), sample.clusters_at(rows), self.method)
+        return means, np.bincount(codes[rows], minlength=count)
+
+    def alone(self, codes: np.ndarray, level: int, count: int) -> bool:
+        """Whether a single cluster holds all `count` rows of a level, whose error then cannot be estimated."""
+        if not 0 < count < THIN:
+            return False
+        here = codes[self.rows] == level
+        return any(np.ptp(way[self.rows][here]) == 0 for way in self.sample.clusters[:2])
+
+
+def subgroups(sample: Sample, variance: str) -> Iterator[Subgroup]:
+    """Each combination of the `by` columns, those with no rows included unless they are very many."""
+    cells = sample.cells
+    occupied = dict(zip(cells.labels, cells.rows))
+    every = np.prod([float(len(factor.levels)) for factor in cells.factors]) <= limits.CELLS
+    for cell in product(*(factor.levels for factor in cells.factors)) if every else cells.labels:
+        rows = sample.profiles(occupied.get(cell, np.arange(0)))
+        yield Subgroup(sample, cell, rows, choose_variance(variance, sample.clusters_at(rows)))
+
+
+def untied(sample: Sample, codes: np.ndarray, ties: str) -> np.ndarray:
+    """Codes, made negative in pairs that share them if ties are dropped."""
+    if ties == "keep":
+        return codes
+    return np.where(codes == rivals(sample, codes, 'ties = "drop"'), -1, codes)
+
+
+def rivals(sample: Sample, codes: np.ndarray, option: str) -> np.ndarray:
+    """The code of the other profile in each pair."""
+    if not sample.paired:
+        raise SettingsError(f"{option} applies only to forced choices between two profiles. Remove it.")
+    return codes.reshape(-1, 2)[:, ::-1].ravel()
+
+
+def crossed_pairs(sample: Sample, options: MarginalOptions) -> list[tuple[Factor, Factor]]:
+    pairs = [(sample.factor(first), sample.factor(second)) for first, second in options.interactions]
+    if any(first is second for first, second in pairs):
+        raise SettingsError("An interaction needs two different attributes.")
+    return pairs
+
+
+def both(first: str, second: str) -> str:
+    """The name of an interaction, or of one of its levels."""
+    return f"{first} × {second}"
+
+
+def marginal_result(
+    study: Study,
+    options: MarginalOptions,
+    heading: tuple[str, str, str],
+    groups: Sequence[Subgroup],
+    findings: list[Finding],
+    notes: list[str],
+    later: Mapping[str, Callable[[Any], Result]],
+    **more: Any,
+) -> Estimates:
+    """Add the corrections for response error, and lay the findings out. `heading` is name, title and estimand."""
+    sample = study.sample
+    twins, more_notes = corrected(sample, options, findings)
+    findings = findings + twins
+    notes = [*study.notes, *direction_notes(study), *notes, *more_notes]
+    if sample.kind == "rank":
+        notes.append("The outcome is being ranked first. partworths uses the whole ranking.")
+    if sample.opt_out is not None:
+        notes.append("Opt-out rows are not profiles; where the opt-out won, no profile was chosen.")
+    if options.ties == "drop":
+        notes.append("For each attribute, pairs that share its level are left out; n counts the profiles that remain.")
+    parts = dict(later)
+    if sample.cells.factors:
+        parts = {"differences": Estimates.differences} | parts
+    if twins and sample.repeats:
+        parts["reliability"] = partial(reliability_table, sample, options)
+    method = record(study, *heading, **describe_groups(groups), equivalence=options.equivalence, **more)
+    by = sample.cells.names
+    table = tabulate(by, findings, study.settings.confidence, adjust=True, equivalence=options.equivalence)
+    return Estimates(
+        table=table, notes=tuple(notes), method=method, context=study.context(by), later=parts, findings=findings
+    )
+
+
+def describe_groups(groups: Sequence[Subgroup]) -> dict[str, Any]:
+    """The variance methods really used, and the levels of the `by` columns."""
+    sample = groups[0].sample
+    occupied = set(sample.cells.labels)
+    used = sorted({group.method for group in groups if group.cell in occupied})
+    return {"variance": " and ".join(used), "by_levels": sample.cells.levels}

@@ -1,0 +1,70 @@
+"""Attributes that must be modelled together, and contrasts averaged over the strata that they form."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand.core import limits
+from evenhand.core.errors import listing
+from evenhand.numerics.design import renumber
+from evenhand.study.columns import Factor
+
+Corner = tuple[float, Mapping[str, int]]  # a sign, and a level of some of the attributes
+
+
+@dataclass(frozen=True)
+class Block:
+    """Attributes linked by restrictions or interactions, as one factor whose levels are their combinations."""
+
+    factors: tuple[Factor, ...]
+    codes: np.ndarray
+    size: int
+    index: np.ndarray  # an axis for each attribute: the combination's code, or -1 if it never occurs
+
+    def contrast(
+        self, corners: Sequence[Corner], counts: np.ndarray, shares: Mapping[str, np.ndarray]
+    ) -> tuple[np.ndarray, int]:
+        """The signed sum of `corners`, averaged over the strata of the other attributes in which all corners occur.
+
+        Strata weigh equally, or by the target `shares` of their levels. Returns the contrast and the strata used.
+        """
+        free = [factor for factor in self.factors if factor.name not in corners[0][1]]
+        cells = [self.index[tuple(at.get(f.name, slice(None)) for f in self.factors)].ravel() for _, at in corners]
+        weight = np.ones(1)
+        for factor in free:
+            weight = np.outer(weight, shares.get(factor.name, np.ones(len(factor.levels)))).ravel()
+        used = np.all([(cell >= 0) & (counts[cell] > 0) for cell in cells], axis=0) & (weight > 0)
+        contrast = np.zeros(self.size)
+        for (sign, _), cell in zip(corners, cells):
+            contrast[cell[used]] += sign * weight[used] / max(weight[used].sum(), 1e-300)
+        return contrast, int(used.sum())
+
+    def count(self, at: Mapping[str, int], counts: np.ndarray) -> int:
+        """The rows that have the given levels."""
+        cells = np.asarray(self.index[tuple(at.get(factor.name, slice(None)) for factor in self.factors)])
+        return int(counts[cells[cells >= 0]].sum())
+
+
+def link(factors: Sequence[Factor], links: Iterable[Iterable[str]]) -> list[Block]:
+    """Join the attributes that any of `links` connects. Rows with no level (opt-outs) get an arbitrary code."""
+    group = {factor.name: i for i, factor in enumerate(factors)}
+    for names in links:
+        joined = {group[name] for name in names}
+        group = {name: min(joined) if number in joined else number for name, number in group.items()}
+    return [_block(tuple(f for f in factors if group[f.name] == number)) for number in sorted(set(group.values()))]
+
+
+def _block(factors: tuple[Factor, ...]) -> Block:
+    shape = tuple(len(factor.levels) for factor in factors)
+    if len(factors) == 1:
+        return Block(factors, factors[0].codes, shape[0], np.arange(shape[0]))
+    what = f"combinations of the linked attributes {listing(factor.name for factor in factors)}"
+    remedy = 'Use fewer interactions or attributes; restrictions = "ignore" gives the naive estimates.'
+    limits.check(math.prod(shape), 1000 * limits.COEFFICIENTS, what, remedy)
+    present, codes = renumber(np.ravel_multi_index(tuple(factor.codes for factor in factors), shape, mode="clip"))
+    limits.check(len(present), limits.COEFFICIENTS, what, remedy)
+    index = np.full(math.prod(shape), -1)
+    index[present] = np.arange(len(present))
+    return Block(factors, codes, len(present), index.reshape(shape))

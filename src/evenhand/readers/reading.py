@@ -1,0 +1,72 @@
+"""A table as it was read, with what the reader learned on the way."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evenhand.core.errors import DataError, listing
+from evenhand.core.labels import find
+from evenhand.core.ledger import LeftOut
+
+# The readers' own columns start with a character that no header can hold.
+OWN = "\0"
+ROW = OWN + "row"  # the row's number in the file, as a spreadsheet shows it
+CODE = OWN + "code "  # followed by a column's name: the numbers behind its value labels
+
+_IDENTIFYING = re.compile(
+    r"ip(addr(ess)?)?|recipient.*|external(data)?ref.*|location(lat|long|acc).*|latitude|longitude|.*e?mail(address)?"
+    r"|(first|last|full|sur)?name|prolific.*|mturk.*|(worker|assignment|hit|panel|panelist|participant|p|r|ps)id"
+    r"|zip(code)?|post(al)?code|(tele)?phone(number)?|address"
+)
+
+
+def identifying(column: str) -> bool:
+    """Whether a column about respondents is named like an address, a name, a place or a panel id."""
+    return bool(_IDENTIFYING.fullmatch(re.sub(r"[^a-z]", "", column.casefold())))
+
+
+@dataclass(frozen=True)
+class Reading:
+    frame: pl.DataFrame
+    inputs: tuple[Path, ...] = ()
+    roles: Mapping[str, Any] = field(default_factory=dict)  # study keys that the file's layout settles
+    questions: Mapping[str, str] = field(default_factory=dict)  # question text or variable label, by column
+    notes: tuple[str, ...] = ()
+    ledger: tuple[LeftOut, ...] = ()
+    private: frozenset[str] = frozenset()  # columns whose values no output may show
+    doubled: frozenset[str] = frozenset()  # names that the header gives to several columns
+    semicolons: bool = False  # files so separated come from places that write 1.234 for a thousand and more
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.frame.columns if not name.startswith(OWN)]
+
+    def name(self, column: str) -> str:
+        """The column's name as the file spells it."""
+        name = find(column, self.columns, "column")
+        if name in self.doubled:
+            raise DataError(f"Several columns are named '{name}'. Rename all but one in the file.")
+        return name
+
+    def text(self, column: str) -> pl.Series:
+        """A column as trimmed text, null where it is blank."""
+        return as_text(self.frame[self.name(column)])
+
+    def rows_at(self, mask: pl.Series) -> str:
+        """Name the rows where `mask` holds."""
+        return "rows " + listing(self.frame[ROW].filter(mask).unique(maintain_order=True), 5).replace("'", "")
+
+    def then(self, frame: pl.DataFrame, *notes: str, ledger: tuple[LeftOut, ...] = (), **changes: Any) -> "Reading":
+        """The reading after one more step."""
+        return replace(self, frame=frame, notes=self.notes + notes, ledger=self.ledger + ledger, **changes)
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    """Trimmed text, null where blank, with whole numbers spelled without a decimal point."""
+    if series.dtype.is_float():
+        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return series.cast(pl.String).str.strip_chars().replace("", None)

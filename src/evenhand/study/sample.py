@@ -1,0 +1,129 @@
+"""The checked, coded rows that every analysis reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from evenhand.core.errors import SettingsError
+from evenhand.core.labels import position_of
+from evenhand.core.ledger import LeftOut
+from evenhand.core.result import Cell
+from evenhand.numerics.design import split
+from evenhand.study.columns import Columns, Factor
+
+Kind = Literal["choice", "yes_no", "rating", "rank"]
+Rows = np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """An attribute with one slope. Where it was not shown, it takes the mean of the rest and `hidden` is true."""
+
+    name: str
+    values: np.ndarray
+    hidden: np.ndarray
+
+
+Attribute = Factor | Numeric
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Each repeated task: a row of the task that it repeats, and whether the answer and the sides were the same."""
+
+    row: np.ndarray
+    agrees: np.ndarray
+    swapped: np.ndarray
+    source: np.ndarray  # the repeats' own rows in the reading
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The combinations of the `by` columns that occur, and each row's."""
+
+    factors: tuple[Factor, ...]
+    codes: np.ndarray
+    labels: tuple[Cell, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(factor.name for factor in self.factors)
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        """Each column's levels that occur."""
+        seen = [{cell[i] for cell in self.labels} for i in range(len(self.factors))]
+        return {f.name: [level for level in f.levels if level in here] for f, here in zip(self.factors, seen)}
+
+    @cached_property
+    def rows(self) -> list[Rows]:
+        return list(split(self.codes, len(self.labels))) if self.factors else [slice(None)]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One entry per profile, sorted so that a respondent's rows and a task's rows are adjacent."""
+
+    columns: Columns
+    kind: Kind
+    marked: np.ndarray  # the outcome as recorded; with ranks, infinite where a profile was unranked
+    favour: np.ndarray  # the outcome turned so that more is better; with ranks, 1 for first place
+    respondent: np.ndarray
+    task: np.ndarray
+    position: Factor | None
+    attributes: tuple[Attribute, ...]
+    cells: Cells
+    clusters: tuple[np.ndarray, ...]  # one column, or two and their intersection
+    weights: np.ndarray | None  # with mean 1
+    opt_out: np.ndarray | None
+    repeats: Repeats | None
+    unanswered: Columns | None  # the rows left out for want of an outcome
+    ledger: tuple[LeftOut, ...]
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Profiles in each task."""
+        return np.bincount(self.task)
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [attribute for attribute in self.attributes if isinstance(attribute, Factor)]
+
+    @property
+    def paired(self) -> bool:
+        """Whether every task is a forced choice between two profiles."""
+        return self.kind == "choice" and self.opt_out is None and bool((self.sizes == 2).all())
+
+    def attribute(self, name: str) -> Attribute:
+        return self.attributes[position_of(name, (each.name for each in self.attributes), "attribute")]
+
+    def factor(self, name: str) -> Factor:
+        """An attribute that must be categorical."""
+        attribute = self.attribute(name)
+        if isinstance(attribute, Numeric):
+            raise SettingsError(f"'{attribute.name}' is numeric, and this needs levels. Remove it from numeric.")
+        return attribute
+
+    def profiles(self, rows: Rows) -> Rows:
+        """Those of `rows` that are not the opt-out."""
+        return rows if self.opt_out is None else np.arange(len(self))[rows][~self.opt_out[rows]]
+
+    def weights_at(self, rows: Rows) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def unit_weights(self) -> np.ndarray:
+        """The weights, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def clusters_at(self, rows: Rows) -> list[np.ndarray]:
+        return [codes[rows] for codes in self.clusters]
+
+
+def varies_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The rows whose value differs from that of the row before, in the same group. Groups are adjacent."""
+    return np.concatenate([[False], (groups[1:] == groups[:-1]) & (values[1:] != values[:-1])])

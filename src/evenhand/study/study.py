@@ -1,0 +1,172 @@
+"""The study: data and roles, checked."""
+
+import inspect
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evenhand.core.errors import SettingsError
+from evenhand.core.files import PathLike
+from evenhand.core.ledger import LeftOut
+from evenhand.core.result import Context
+from evenhand.core.section import keywords
+from evenhand.core.settings import Settings
+from evenhand.readers.read import READING_KEYS, read
+from evenhand.readers.reading import Reading
+from evenhand.study import flags
+from evenhand.study.build import build_sample
+from evenhand.study.columns import Columns
+from evenhand.study.sample import Sample
+from evenhand.study.tidy import tidy_table
+
+
+class Study:
+    """An experiment's data with the role of each column, checked and ready for any analysis.
+
+    Parameters
+    ----------
+    data
+        A pandas frame, a polars frame or the path of a data file. One row is one profile, unless the file is a
+        Qualtrics export or `wide` or `ballots` describes it. A plan has no data.
+    **keys
+        Any key of a study file. An unknown one is an error.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> frame = pl.DataFrame({"id": [1, 1, 2, 2], "age": [25, 55, 55, 25], "chosen": [1, 0, 0, 1]})
+    >>> Study(frame, outcome="chosen", respondent="id", attributes=["age"]).sample.kind
+    'choice'
+    """
+
+    def __init__(self, data: Any = None, **keys: Any) -> None:
+        self._start(data, Settings.parse(keys), Path(), (), None)
+
+    def _start(self, data: Any, given: Settings, folder: Path, files: tuple[Path, ...], done: Reading | None) -> None:
+        self._data, self._given, self._files, self.folder = data, given, files, folder
+        if data is None and given.simulate is None:
+            raise SettingsError("Name the data file, as data; or, to plan a study, add [levels] and [simulate].")
+        self._reading = done or (None if data is None else read(data, given, folder))
+        roles = dict(self._reading.roles) if self._reading else {}
+        if given.independent_rows:
+            roles.pop("respondent", None)
+        self.settings = given.parse(roles | given.given()) if roles else given
+        if self._reading and (self.settings.outcome or given.regress is None):
+            _ = self.sample
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Every row that was read, with any flags that the settings name."""
+        if self._reading is None:
+            raise SettingsError("This is a plan, with no data. Run simulate or power on it, or name the data file.")
+        settings = self.settings
+        named = [*settings.by, *settings.keep, *settings.levels, *settings.labels, *settings.level_labels]
+        wanted = [name for name in flags.NEEDS if name in named and name not in self._reading.columns]
+        if not wanted:
+            return Columns(self._reading, settings)
+        plain = {key: getattr(settings, key) for key in ("keep", "levels", "labels", "level_labels")}
+        plain = {key: {name: value for name, value in table.items() if name not in wanted} for key, table in plain.items()}
+        sample = build_sample(Columns(self._reading, settings.updated(plain | {"by": []})))
+        frame = self._reading.frame.with_columns(flags.flag_columns(sample, wanted))
+        return Columns(replace(self._reading, frame=frame), settings)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The coded rows that the analyses use."""
+        return build_sample(self.columns)
+
+    @property
+    def ledger(self) -> tuple[LeftOut, ...]:
+        """What was left out, with the count and the reason."""
+        return self.sample.ledger
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the data were read, and what was left out."""
+        simulated = ["The data are simulated."] * self.settings.simulated
+        return (*simulated, *self.columns.reading.notes, *self.columns.notes, *map(str, self.ledger))
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files that were read, which no output may replace."""
+        return self._files + (self._reading.inputs if self._reading else ())
+
+    def context(self, by: tuple[str, ...]) -> Context:
+        return Context(by, self.settings.labels, self.settings.level_labels, self.inputs)
+
+    def replace(self, **keys: Any) -> "Study":
+        """The study with some keys changed, such as ``by`` or ``keep``."""
+        given = self._given.updated(keys)
+        if all(getattr(given, key) == getattr(self.settings, key) for key in keys):
+            return self
+        study = object.__new__(Study)
+        reading = None if READING_KEYS & set(keys) else self._reading
+        study._start(keys.get("data", self._data), given, self.folder, self._files, reading)
+        return study
+
+    def tidy(self) -> pl.DataFrame:
+        """The long table: the rows in use and any repeated tasks, with the columns that have a role, and no others."""
+        return tidy_table(self.sample)
+
+    def __repr__(self) -> str:
+        if self._reading is None:
+            return "<Study: a plan>"
+        if not self.settings.outcome:
+            return f"<Study: a table of {len(self.columns):,} rows>"
+        sample = self.sample
+        return (
+            f"<Study: {sample.kind.replace('_', '/')}; {len(sample):,} profiles, {len(sample.sizes):,} tasks, "
+            f"{sample.respondent[-1] + 1:,} respondents, {len(sample.attributes)} attributes>"
+        )
+
+
+Study.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None), *keywords(Settings, {"data"})]
+)
+
+
+def load(path: PathLike, **keys: Any) -> Study:
+    """Open a study file (.toml) or a data file. `keys` replace those of the file.
+
+    Parameters
+    ----------
+    path
+        Paths inside a study file are relative to that file.
+    **keys
+        Any key of a study file. A section's keys, such as ``qualtrics={"prefix": "F"}``, join those of the file.
+    """
+    file = Path(path)
+    if file.suffix.lower() != ".toml":
+        if "data" in keys:
+            raise SettingsError(f"'{file.name}' is itself the data. Remove the key data.")
+        return Study(file, **keys)
+    try:
+        stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"Cannot open the study file '{file}': {error.strerror}.") from None
+    except ValueError as error:
+        raise SettingsError(f"The study file '{file}' is not valid TOML in UTF-8: {error}.") from None
+    data = keys.pop("data", None)
+    for key, value in keys.items():
+        both = isinstance(value, Mapping) and isinstance(stored.get(key), Mapping)
+        stored[key] = {**stored[key], **value} if both and value else value
+    given = Settings.parse(stored)
+    if data is None and given.data:
+        data = file.parent / given.data
+    study = object.__new__(Study)
+    study._start(data, given, file.parent, (file.resolve(),), None)
+    return study
+
+
+def as_study(source: "Study | PathLike") -> Study:
+    """A study, or the one that a path holds."""
+    if isinstance(source, Study):
+        return source
+    if isinstance(source, str | Path):
+        return load(source)
+    raise SettingsError("Give a Study or the path of a study file. Wrap a frame as Study(frame, outcome=..., ...).")

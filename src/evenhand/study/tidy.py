@@ -1,0 +1,59 @@
+"""The long table that may be shared: only columns with a role, and no identifying ids."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from evenhand.core.labels import folded
+from evenhand.core.settings import Settings
+from evenhand.readers.frames import labelled
+from evenhand.readers.reading import CODE, identifying
+from evenhand.study.sample import Sample
+
+
+def tidy_table(sample: Sample, more: tuple[str, ...] = ()) -> pl.DataFrame:
+    """The rows in use and any repeated tasks. Ids such as a panel's become serial numbers in the same order."""
+    columns = sample.columns
+    if sample.repeats:
+        assert columns.rows is not None
+        columns = replace(columns, rows=np.sort(np.concatenate([columns.rows, sample.repeats.source])))
+    settings, reading = columns.settings, columns.reading
+    present = {folded(name) for name in reading.columns}
+    ids = {columns.name(name) for name in filter(None, [settings.respondent, settings.task, *settings.cluster])}
+    numbers = {columns.name(name) for name in filter(None, [settings.weights, settings.duration, *settings.numeric])}
+    categorical = {columns.name(name) for name in (*settings.attributes, *settings.by)} - numbers
+    series = []
+    for name in dict.fromkeys(columns.name(name) for name in (*_named(settings), *more) if folded(name) in present):
+        column = reading.frame[name] if columns.rows is None else reading.frame[name].gather(columns.rows)
+        if name in categorical:
+            factor = columns.factor(name, most=2**15)
+            column = labelled(name, factor.codes, list(factor.levels))
+        elif name in ids and (name in reading.private or identifying(name) or _has_addresses(column)):
+            column = pl.Series(name, columns.ids(name, "id") + 1)
+        elif name in reading.private:
+            continue
+        elif name in numbers or (name == settings.outcome and CODE + name in reading.frame.columns):
+            column = pl.Series(name, columns.numbers(name), nan_to_null=True)
+        series.append(column)
+    return pl.DataFrame(series)
+
+
+def _has_addresses(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool(column.str.contains(r"@|^\d+(\.\d+){3}$").any())
+
+
+def _named(settings: Settings) -> Iterator[str]:
+    """Every column that the settings give a role, those of the analyses' sections included."""
+    roles = ("respondent", "task", "profile", "outcome", "ranked", "opt_out", "repeat", "attributes", "duration")
+    sections = ("by", "cluster", "weights", "fit_by", "covariates", "numeric_covariates", "attribute", "unit")
+    sections += ("strata", "credentials", "group", "successes", "trials", "good", "bad", "controls", "stated")
+    given = settings.given()
+    for table in (given, *(given[key] or {} for key in ("amce", "means", "partworths", "tastes", "beliefs", "gaps") if key in given)):
+        for key in roles + sections:
+            value = table.get(key) or ()
+            yield from [value] if isinstance(value, str) else value
+    yield from settings.attribute_order.values()
+    yield from (match if isinstance(match, str) else match.column for match in settings.same_as_me.values())
+    yield from [settings.ballots.player] if settings.ballots else []
