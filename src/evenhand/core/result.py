@@ -13,7 +13,7 @@ from evenhand.core.labels import find
 NUMBERS = ("estimate", "std_error", "lower", "upper")
 RESERVED = frozenset(
     {"quantity", "attribute", "level", *NUMBERS, "note", "p_value", "p_holm", "p_bh", "df", "n", "versus", "given"}
-    | {"opponent", "strata", "model", "profile_name", "odds_ratio"}
+    | {"opponent", "strata", "model", "profile_name", "data_row", "answer"}
     | {"prob_positive", "prob_greater", "prob_smaller_size", "ess", "ess_tail", "rhat", "geweke", "statistic"}
     | {"inner_lower", "inner_upper", "equivalence_bound", "p_equivalence", "bound_lower", "bound_upper", "successes"}
     | {"trials", "chance", "events", "std_error_log", "four_fifths", "q_value", "hypothesis", "p_chisq", "detectable"}

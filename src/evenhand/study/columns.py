@@ -55,6 +55,10 @@ class Columns:
     def name(self, column: str) -> str:
         return self.reading.name(column)
 
+    def series(self, column: str) -> pl.Series:
+        series = self.reading.frame[self.name(column)]
+        return series if self.rows is None else series.gather(self.rows)
+
     def row_numbers(self) -> np.ndarray:
         return self._select(self.reading.frame[ROW].to_numpy())
 

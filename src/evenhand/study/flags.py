@@ -35,15 +35,20 @@ def respondent_flags(sample: Sample) -> dict[str, np.ndarray]:
     return flags | {"flagged": np.any(list(flags.values()), axis=0)} if flags else {}
 
 
+def flag(sample: Sample, name: str) -> np.ndarray:
+    """One flag, by respondent."""
+    flags = respondent_flags(sample)
+    if name not in flags:
+        raise SettingsError(f"The flag '{name}' needs {NEEDS[name]}.")
+    return flags[name]
+
+
 def flag_columns(sample: Sample, names: list[str]) -> list[pl.Series]:
     """The named flags as no/yes columns of the whole reading; a row that was left out is not flagged."""
-    flags, columns = respondent_flags(sample), sample.columns
-    series = []
+    columns, series = sample.columns, []
     for name in names:
-        if name not in flags:
-            raise SettingsError(f"The flag '{name}' needs {NEEDS[name]}.")
         codes = np.zeros(columns.reading.frame.height, np.int8)
-        codes[slice(None) if columns.rows is None else columns.rows] = flags[name][sample.respondent]
+        codes[slice(None) if columns.rows is None else columns.rows] = flag(sample, name)[sample.respondent]
         if sample.repeats and columns.settings.respondent:
             ids = columns.reading.text(columns.settings.respondent)
             codes = ids.is_in(ids.filter(codes == 1).implode()).fill_null(False).to_numpy().astype(np.int8)

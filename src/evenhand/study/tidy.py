@@ -10,6 +10,7 @@ from evenhand.core.labels import folded
 from evenhand.core.settings import Settings
 from evenhand.readers.frames import labelled
 from evenhand.readers.reading import CODE, identifying
+from evenhand.study.columns import Columns
 from evenhand.study.sample import Sample
 
 
@@ -26,12 +27,12 @@ def tidy_table(sample: Sample, more: tuple[str, ...] = ()) -> pl.DataFrame:
     categorical = {columns.name(name) for name in (*settings.attributes, *settings.by)} - numbers
     series = []
     for name in dict.fromkeys(columns.name(name) for name in (*_named(settings), *more) if folded(name) in present):
-        column = reading.frame[name] if columns.rows is None else reading.frame[name].gather(columns.rows)
+        column = columns.series(name)
         if name in categorical:
             factor = columns.factor(name, most=2**15)
             column = labelled(name, factor.codes, list(factor.levels))
-        elif name in ids and (name in reading.private or identifying(name) or _has_addresses(column)):
-            column = pl.Series(name, columns.ids(name, "id") + 1)
+        elif name in ids:
+            column = shareable_ids(columns, name)
         elif name in reading.private:
             continue
         elif name in numbers or (name == settings.outcome and CODE + name in reading.frame.columns):
@@ -40,8 +41,13 @@ def tidy_table(sample: Sample, more: tuple[str, ...] = ()) -> pl.DataFrame:
     return pl.DataFrame(series)
 
 
-def _has_addresses(column: pl.Series) -> bool:
-    return column.dtype == pl.String and bool(column.str.contains(r"@|^\d+(\.\d+){3}$").any())
+def shareable_ids(columns: Columns, column: str) -> pl.Series:
+    """A column of ids as it is, unless its name or its values suggest that they identify people."""
+    name, ids = columns.name(column), columns.series(column)
+    addresses = ids.dtype == pl.String and ids.str.contains(r"@|^\d+(\.\d+){3}$").any()
+    if addresses or name in columns.reading.private or identifying(name):
+        return pl.Series(name, columns.ids(name, "id") + 1)
+    return ids
 
 
 def _named(settings: Settings) -> Iterator[str]:

@@ -1,0 +1,154 @@
+"""The non-centred step of the taste sampler: Hamiltonian moves of the population that carry the respondents along.
+
+When a respondent's few tasks say little, their coefficients follow the population and the population follows them, so
+that alternating between the two crawls. Here beta_i = shifts w_i + L z_i, and the shifts, the common coefficients, L
+and every z_i move at once. L = diag(sd) C, where C holds the normalised rows of T^-T and T is the Bartlett factor of the
+prior's Wishart: in these coordinates the prior is nearly round, and the likelihood is smooth through sd = 0.
+"""
+
+import numpy as np
+
+from evenhand.numerics.cell_likelihoods import PRIOR_SD
+from evenhand.numerics.panel import LANES
+from evenhand.numerics.taste_model import MEAN_PRECISION, NU, SCALE, State, TasteModel, draw_mixing, summed
+
+MOST_LEAPS = 24
+
+
+class JointMove:
+    """With `everything` false, only the shifts and the common coefficients move."""
+
+    def __init__(self, model: TasteModel, state: State, everything: bool) -> None:
+        self.model, self.everything = model, everything
+        self.width, self.shifts = len(state.shifts), state.shifts.size
+        self.means = self.shifts + len(state.common)
+        self.below = np.tril_indices(self.width, -1)
+        self.df = NU + self.width - 1 - np.arange(self.width)
+        self.size, self.length = (0.2, 4.0) if everything else (0.5, 1.6)
+        # The mean squared gradient estimates the curvature, and so serves as the mass of L and z.
+        self.mass = np.ones((2 * self.width + len(self.below[0])) * everything)
+        self.mass[: self.width] = model.respondents / 2
+        self.z_mass = np.ones((self.width, 1))
+        self.adapted = 0
+        self.fit_mass(state)
+
+    def fit_mass(self, state: State) -> None:
+        """Whiten the shifts and the common coefficients by their information at `state`."""
+        model, panel = self.model, self.model.panel
+        chances = model.likelihood(state.beta, state.common)[2]
+        common = panel.common.reshape(*panel.padding.shape, -1)
+        information = np.eye(self.means) / PRIOR_SD**2
+        for b, covariates in enumerate(model.covariates):
+            bounds = panel.slot_starts[panel.task_starts[b] : panel.task_starts[b + 1] + 1]
+            here = slice(bounds[0], bounds[-1])
+            shifted = np.einsum("ski,pi->sikp", panel.random[here], covariates).reshape(-1, LANES, self.shifts)
+            rows = np.concatenate([shifted, common[here]], axis=2)
+            weighted = rows * chances[here, :, None]
+            mean = np.add.reduceat(weighted, bounds[:-1] - bounds[0]).reshape(-1, self.means)
+            information += weighted.reshape(-1, self.means).T @ rows.reshape(-1, self.means) - mean.T @ mean
+        self.whiten = np.linalg.inv(np.linalg.cholesky(information)).T
+
+    def step(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
+        z = state.beta - state.shifts @ self.model.covariates
+        means, scales = np.concatenate([state.shifts.ravel(), state.common]), np.empty(0)
+        if self.everything:
+            mixing = np.sqrt(2 * NU * draw_mixing(state.precision, rng))
+            bartlett = np.linalg.cholesky(state.precision * np.outer(mixing, mixing))
+            z = (bartlett.T / mixing) @ z * self.model.covariates[:, :1]
+            sd = mixing * np.linalg.norm(np.linalg.inv(bartlett), axis=0)
+            scales = np.concatenate([sd, np.log(np.diag(bartlett)), bartlett[self.below]])
+        size = self.size * rng.uniform(0.5, 1.2)
+        leaps = int(np.clip(np.ceil(self.length * rng.uniform(0.6, 1.4) / self.size), 1, MOST_LEAPS))
+        with np.errstate(all="ignore"):  # a diverging trajectory is simply refused
+            gain, proposal = self._trajectory(state, means, scales, z, size, leaps, rng, adapting)
+        chance = float(np.exp(min(gain, 0))) if np.isfinite(gain) else 0.0
+        if rng.random() < chance:
+            state.beta, state.shifts, state.common, state.precision = vars(proposal).values()
+        if adapting:
+            self.adapted += 1
+            self.size = min(1.0, self.size * np.exp((chance - 0.75) / (2 + self.adapted) ** 0.5))
+
+    def _trajectory(
+        self,
+        state: State,
+        means: np.ndarray,
+        scales: np.ndarray,
+        z: np.ndarray,
+        size: float,
+        leaps: int,
+        rng: np.random.Generator,
+        adapting: bool,
+    ) -> tuple[float, State]:
+        """Leapfrog, but with the normal prior of z followed exactly, as a rotation."""
+        present = self.model.covariates[:, :1]
+        unit, z_unit = self.mass**-0.5, self.z_mass**-0.5
+        cos, sin = np.cos(size * z_unit), np.sin(size * z_unit)
+        push, scale_push = rng.standard_normal(len(means)), rng.standard_normal(len(scales))
+        z_push = rng.standard_normal(z.shape) * present if self.everything else np.zeros(1)
+
+        def energy(density: float) -> float:
+            prior = np.vdot(z, z) if self.everything else 0.0
+            return float(push @ push + scale_push @ scale_push + np.vdot(z_push, z_push) + prior) / 2 - density
+
+        for leap in range(leaps + 1):
+            density, force, scale_force, z_force, beta, root = self._density(state, means, scales, z)
+            if leap == 0:
+                start = energy(density)
+                if adapting and self.everything:
+                    rate = max(0.02, 1 / (5 + self.adapted))
+                    self.mass += rate * (np.clip(scale_force**2, 1, 30 * self.mass) - self.mass)
+                    self.z_mass += rate * (((z_force - z) ** 2).sum(axis=(0, 2))[:, None] / self.model.respondents - self.z_mass)
+            if not density > -1e9:
+                return -np.inf, state
+            kick = size if 0 < leap < leaps else size / 2
+            push += kick * force @ self.whiten
+            if self.everything:
+                scale_push += kick * unit * scale_force
+                z_push += kick * z_unit * z_force
+            if leap < leaps:
+                means = means + size * self.whiten @ push
+                if self.everything:
+                    scales = scales + size * unit * scale_push
+                    z, z_push = cos * z + sin * z_push, cos * z_push - sin * z
+        precision = state.precision
+        if self.everything:
+            inverse = np.linalg.inv(root)
+            precision = inverse.T @ inverse
+        shifts = means[: self.shifts].reshape(state.shifts.shape)
+        return start - energy(density), State(beta, shifts, means[self.shifts :], precision)
+
+    def _density(
+        self, state: State, means: np.ndarray, scales: np.ndarray, z: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The log density without the prior of z; its gradient in each argument; and beta and L."""
+        model, width = self.model, self.width
+        shifts, common = means[: self.shifts].reshape(width, -1), means[self.shifts :]
+        root = scales
+        if self.everything:
+            sd, diagonal = scales[:width], np.exp(np.clip(scales[width : 2 * width], -20, 20))
+            bartlett = np.diag(diagonal)
+            bartlett[self.below] = off = scales[2 * width :]
+            rows = np.linalg.inv(bartlett.T)
+            lengths = np.sqrt((rows**2).sum(axis=1))
+            unit = rows / lengths[:, None]
+            root = sd[:, None] * unit
+        beta = shifts @ model.covariates + (root @ z if self.everything else z)
+        density, gradient, chances = model.likelihood(beta, common)
+        pull = means / PRIOR_SD**2
+        if not model.half_t:
+            pull[: self.shifts] = MEAN_PRECISION * (state.precision @ shifts).ravel()
+        density -= pull @ means / 2
+        force = np.concatenate([summed(gradient, model.covariates).ravel(), -chances.ravel() @ model.panel.common]) - pull
+        if not self.everything:
+            return density, force, scales, z, beta, root
+
+        variance = NU * SCALE**2 * lengths**2  # of the prior on sd, given T
+        density -= (sd**2 / variance + diagonal**2).sum() / 2 + off @ off / 2 + np.log(lengths).sum()
+        density += self.df @ np.log(diagonal)
+        in_root = summed(gradient, z)
+        in_sd = (in_root * unit).sum(axis=1)
+        in_rows = (sd[:, None] * in_root + (sd**2 / variance - 1 - sd * in_sd)[:, None] * unit) / lengths[:, None]
+        in_bartlett = -rows @ in_rows.T @ rows
+        in_diagonal = np.diag(in_bartlett) * diagonal + self.df - diagonal**2
+        scale_force = np.concatenate([in_sd - sd / variance, in_diagonal, in_bartlett[self.below] - off])
+        return density, force, scale_force, root.T @ gradient, beta, root
