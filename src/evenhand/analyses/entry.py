@@ -7,9 +7,9 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from evenhand.core.errors import SettingsError
-from evenhand.core.files import PathLike
 from evenhand.core.options import Scope
 from evenhand.core.section import Section, keywords
+from evenhand.core.settings import Settings
 from evenhand.core.version import __version__
 from evenhand.study.study import Study, as_study
 
@@ -19,15 +19,19 @@ Out = TypeVar("Out")
 
 
 def analysis(
-    section: Callable[Keys, Options],
-) -> Callable[[Callable[[Study, Options], Out]], Callable[Concatenate[Study | PathLike, Keys], Out]]:
-    """Turn ``f(study, options)`` into the public ``f(study, **keys)``, whose keywords are the keys of `section`."""
+    section: Callable[Keys, Options], plain: bool = False
+) -> Callable[[Callable[[Study, Options], Out]], Callable[Concatenate[Any, Keys], Out]]:
+    """Turn ``f(study, options)`` into the public ``f(study, **keys)``, whose keywords are the keys of `section`.
+
+    The study may also be a frame or a path, and any key of a study file may stand among the keywords. A `plain`
+    analysis takes any table, with or without roles.
+    """
     model = cast(type[Options], section)
 
     def decorate(run: Callable[[Study, Options], Out]) -> Any:
         @wraps(run)
-        def public(study: Study | PathLike, **keys: Any) -> Out:
-            return run(*settle(as_study(study), run.__name__, model, keys))
+        def public(study: Any, **keys: Any) -> Out:
+            return run(*_settle(study, run.__name__, model, keys, plain))
 
         first = inspect.Parameter("study", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Study)
         returns = inspect.signature(run).return_annotation
@@ -35,14 +39,6 @@ def analysis(
         return public
 
     return decorate
-
-
-def settle(study: Study, name: str, model: type[Options], keys: Mapping[str, Any]) -> tuple[Study, Options]:
-    """Keywords replace the keys of the study's section `name`, and those such as `by` replace the study's own."""
-    stored = getattr(study.settings, name, None)
-    options = stored.updated(keys) if stored else model.parse(keys)
-    scope = {key: getattr(options, key) for key in options.model_fields_set & set(Scope.model_fields)}
-    return (study.replace(**scope) if scope else study), options
 
 
 def need_attributes(study: Study) -> None:
@@ -88,3 +84,16 @@ def direction_notes(study: Study) -> list[str]:
         return []
     turned = "is mirrored on its observed range" if sample.kind == "rating" else "is turned to mean not rejected"
     return [f"'{name}' marks the rejected and {turned}, so that positive means favoured."]
+
+
+def _settle(source: Any, name: str, model: type[Options], keys: Mapping[str, Any], plain: bool) -> tuple[Study, Options]:
+    """Keywords replace the keys of the study's section `name`, and those such as `by` replace the study's own."""
+    shared = set(Scope.model_fields) & set(model.model_fields)
+    roles = {key: keys[key] for key in keys if key in shared or key in Settings.model_fields.keys() - model.model_fields}
+    own = {key: value for key, value in keys.items() if key in model.model_fields or key not in roles}
+    options = model.parse(own)
+    study = as_study(source, **roles, **({"regress": {}} if plain and not isinstance(source, Study) else {}))
+    if stored := getattr(study.settings, name, None):
+        options = stored.updated(own)
+    scope = {key: getattr(options, key) for key in (options.model_fields_set & shared) - set(roles)}
+    return study.replace(**scope), options

@@ -28,6 +28,7 @@ class Finding(Row):
     estimate: Estimate | None = None
     null: Estimate | float | None = 0.0  # what the p-value tests against; None for no test
     scale: Literal["linear", "log", "logit"] = "linear"  # on which the interval and the test are symmetric
+    interval: tuple[float, float] | None = None  # one that replaces the usual
 
 
 def choose_variance(option: str, clusters: Sequence[np.ndarray]) -> str:
@@ -66,6 +67,9 @@ def tabulate(
         if (here := scales == scale).any():
             lower[here], upper[here] = back(np.minimum(lower[here], 700)), back(np.minimum(upper[here], 700))
             std_error[here] *= slope[here]
+    for i, finding in enumerate(findings):
+        if finding.interval:
+            lower[i], upper[i] = finding.interval
 
     nulls = [_rescaled(Estimate(f.null) if isinstance(f.null, float | int) else f.null, f.scale) for f in findings]
     distance = centre - [null.value for null in nulls]
@@ -144,7 +148,7 @@ class Estimates(Result):
         found = []
         for each in self.findings:
             twin = base.get(others(each))
-            if each.cell[place] != level or twin is None or each.note == REFERENCE or each.scale == "log":
+            if each.cell[place] != level or twin is None or each.note == REFERENCE or each.quantity == "impact_ratio":
                 continue
             known = each.estimate is not None and twin.estimate is not None
             found.append(
@@ -176,7 +180,7 @@ def compared(
 
 
 def _identity(finding: Finding) -> tuple:
-    keys = tuple((key, finding.more[key]) for key in ("opponent", "given", "successes", "trials") if key in finding.more)
+    keys = tuple((key, finding.more[key]) for key in ("opponent", "given", "successes", "trials", "model") if key in finding.more)
     return finding.quantity, finding.attribute, finding.level, keys
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from evenhand.analyses.marginal import (
     ALONE,
     EMPTY,
     Subgroup,
-    both,
+    crossed,
     crossed_pairs,
     marginal_result,
     rivals,
@@ -57,7 +57,7 @@ def means(study: Study, options: MeansOptions) -> Estimates:
         raise SettingsError("Marginal means need levels, but every attribute is numeric. Use amce.")
     if numeric := [each.name for each in sample.attributes if isinstance(each, Numeric)]:
         notes.append(f"A numeric attribute has no levels, and so no means: {listing(numeric)}.")
-    factors = sample.factors + [_crossed(*pair) for pair in crossed_pairs(sample, options)]
+    factors = sample.factors + [crossed(*pair) for pair in crossed_pairs(sample, options)]
     groups, findings = list(subgroups(sample, options.variance)), []
     for group in groups:
         findings += level_findings(group, factors, options.ties)
@@ -96,11 +96,6 @@ def _luck(sample: Sample) -> np.ndarray | float | None:
     if sample.columns.settings.outcome_marks == "rejected":
         chance = 1 - chance
     return chance[sample.task] if np.ptp(chance) else float(chance[0])
-
-
-def _crossed(first: Factor, second: Factor) -> Factor:
-    labels = tuple(both(*pair) for pair in product(first.levels, second.levels))
-    return Factor(both(first.name, second.name), first.codes.astype(np.intp) * len(second.levels) + second.codes, labels)
 
 
 def _head_to_head(group: Subgroup, factor: Factor) -> list[Finding]:

@@ -117,6 +117,15 @@ class RegressOptions(Scope):
     )
 
 
+class DescribeOptions(Scope):
+    columns: Labels = Field(default=[], description="Columns to summarise. Default: all but ids and free text.")
+
+
+class PlayersOptions(Section):
+    game: str | None = Field(default=None, description="Column of games. Default: the cluster.")
+    player: str | None = Field(default=None, description="Column of candidates. Default: the player of [ballots].")
+
+
 class Hypothesis(Section):
     """A claim whose probability `partworths` reports."""
 

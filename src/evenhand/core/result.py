@@ -13,7 +13,8 @@ from evenhand.core.labels import find
 NUMBERS = ("estimate", "std_error", "lower", "upper")
 RESERVED = frozenset(
     {"quantity", "attribute", "level", *NUMBERS, "note", "p_value", "p_holm", "p_bh", "df", "n", "versus", "given"}
-    | {"opponent", "strata", "model", "profile_name", "data_row", "answer"}
+    | {"opponent", "strata", "model", "profile_name", "data_row", "answer", "unit", "loglik", "share_correct"}
+    | {"sd", "median", "minimum", "maximum"}
     | {"prob_positive", "prob_greater", "prob_smaller_size", "ess", "ess_tail", "rhat", "geweke", "statistic"}
     | {"inner_lower", "inner_upper", "equivalence_bound", "p_equivalence", "bound_lower", "bound_upper", "successes"}
     | {"trials", "chance", "events", "std_error_log", "four_fifths", "q_value", "hypothesis", "p_chisq", "detectable"}
@@ -112,6 +113,8 @@ def long_table(by: Sequence[str], rows: Sequence[Row], **columns: np.ndarray) ->
     series = {name: pl.Series(name, values, nan_to_null=True) for name, values in columns.items()}
     for name in dict.fromkeys(name for row in rows for name in row.more):
         given = [row.more.get(name) for row in rows]
+        if name in series:
+            given = [known if value is None else value for value, known in zip(given, series[name])]
         values = [None if value != value else value.item() if isinstance(value, np.generic) else value for value in given]
         series[name] = pl.Series(name, values, dtype=pl.Float64 if name in NUMBERS else None, strict=False)
     numbers = [

@@ -158,8 +158,8 @@ def _by_fits(estimates: Sequence[Estimate]) -> Iterator[tuple[tuple[Clustered, .
 
 def _degrees(fits: Sequence[Clustered], rows: Sequence[np.ndarray], own: np.ndarray) -> np.ndarray:
     """Satterthwaite's degrees of freedom under CR2; otherwise clusters less one, combined across fits as by Welch."""
-    if not all(fit.ways for fit in fits):
-        return np.full(own.shape[1], max(1, fits[0].rows - len(fits[0].beta)))
+    if modelled := [fit.rows - len(fit.beta) for fit in fits if not fit.ways]:
+        return np.full(own.shape[1], max(1, min(modelled)))
 
     @cache
     def ids(way: int) -> np.ndarray:

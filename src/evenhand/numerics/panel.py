@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.numerics.design import check_size, first_rows
 
-LANES = 32
+LANES = 64
 PADDING = -50.0  # the utility of a rival that is not there
 
 
@@ -19,7 +19,7 @@ class Panel:
     """
 
     random: np.ndarray  # (slots, K, LANES)
-    common: np.ndarray  # (slots * LANES, common coefficients)
+    common: np.ndarray  # (slots * LANES, common coefficients), in single precision so that it stays in cache
     padding: np.ndarray  # (slots, LANES)
     task_starts: np.ndarray  # each block's first task
     slot_starts: np.ndarray  # each of those tasks' first slot
@@ -31,7 +31,12 @@ class Panel:
 
     def utilities(self, common: np.ndarray) -> np.ndarray:
         """What the common coefficients add to each slot."""
-        return self.padding + (self.common @ common).reshape(self.padding.shape) if len(common) else self.padding
+        if not len(common):
+            return self.padding
+        return self.padding + (self.common @ common.astype(np.float32)).reshape(self.padding.shape)
+
+    def common_gradient(self, chances: np.ndarray) -> np.ndarray:
+        return -(chances.ravel().astype(np.float32) @ self.common)
 
 
 def lay_out(differences: np.ndarray, random: int, task: np.ndarray, respondent: np.ndarray) -> Panel:
@@ -51,7 +56,7 @@ def lay_out(differences: np.ndarray, random: int, task: np.ndarray, respondent: 
     slot, column = slot_starts[shared[task]] + np.arange(len(task)) - first[task], lane[respondent] % LANES
     slots = int(slot_starts[-1])
     check_size(slots * LANES, differences.shape[1])
-    varying, common = np.zeros((slots, random, LANES)), np.zeros((slots * LANES, differences.shape[1] - random), order="F")
+    varying, common = np.zeros((slots, random, LANES)), np.zeros((slots * LANES, differences.shape[1] - random), np.float32, "F")
     varying[slot, :, column], common[slot * LANES + column] = differences[:, :random], differences[:, random:]
     padding = np.full((slots, LANES), PADDING)
     padding[slot, column] = 0

@@ -10,9 +10,10 @@ import numpy as np
 
 from evenhand.numerics.cell_likelihoods import PRIOR_SD
 from evenhand.numerics.panel import LANES
-from evenhand.numerics.taste_model import MEAN_PRECISION, NU, SCALE, State, TasteModel, draw_mixing, summed
+from evenhand.numerics.panel_kernels import kick_and_turn, summed
+from evenhand.numerics.taste_model import MEAN_PRECISION, NU, SCALE, State, TasteModel, draw_mixing
 
-MOST_LEAPS = 24
+LENGTH, MOST_LEAPS = 6.0, 48
 
 
 class JointMove:
@@ -24,11 +25,11 @@ class JointMove:
         self.means = self.shifts + len(state.common)
         self.below = np.tril_indices(self.width, -1)
         self.df = NU + self.width - 1 - np.arange(self.width)
-        self.size, self.length = (0.2, 4.0) if everything else (0.5, 1.6)
+        self.size, self.length = (0.2, LENGTH) if everything else (0.5, 1.6)
         # The mean squared gradient estimates the curvature, and so serves as the mass of L and z.
         self.mass = np.ones((2 * self.width + len(self.below[0])) * everything)
         self.mass[: self.width] = model.respondents / 2
-        self.z_mass = np.ones((self.width, 1))
+        self.z_mass = np.ones(self.width)
         self.adapted = 0
         self.fit_mass(state)
 
@@ -49,7 +50,7 @@ class JointMove:
         self.whiten = np.linalg.inv(np.linalg.cholesky(information)).T
 
     def step(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
-        z = state.beta - state.shifts @ self.model.covariates
+        z = state.beta - self.model.means(state.shifts)
         means, scales = np.concatenate([state.shifts.ravel(), state.common]), np.empty(0)
         if self.everything:
             mixing = np.sqrt(2 * NU * draw_mixing(state.precision, rng))
@@ -66,7 +67,7 @@ class JointMove:
             state.beta, state.shifts, state.common, state.precision = vars(proposal).values()
         if adapting:
             self.adapted += 1
-            self.size = min(1.0, self.size * np.exp((chance - 0.75) / (2 + self.adapted) ** 0.5))
+            self.size = min(1.0, self.size * np.exp((chance - 0.7) / (2 + self.adapted) ** 0.5))
 
     def _trajectory(
         self,
@@ -82,7 +83,6 @@ class JointMove:
         """Leapfrog, but with the normal prior of z followed exactly, as a rotation."""
         present = self.model.covariates[:, :1]
         unit, z_unit = self.mass**-0.5, self.z_mass**-0.5
-        cos, sin = np.cos(size * z_unit), np.sin(size * z_unit)
         push, scale_push = rng.standard_normal(len(means)), rng.standard_normal(len(scales))
         z_push = rng.standard_normal(z.shape) * present if self.everything else np.zeros(1)
 
@@ -97,19 +97,17 @@ class JointMove:
                 if adapting and self.everything:
                     rate = max(0.02, 1 / (5 + self.adapted))
                     self.mass += rate * (np.clip(scale_force**2, 1, 30 * self.mass) - self.mass)
-                    self.z_mass += rate * (((z_force - z) ** 2).sum(axis=(0, 2))[:, None] / self.model.respondents - self.z_mass)
+                    self.z_mass += rate * (((z_force - z) ** 2).sum(axis=(0, 2)) / self.model.respondents - self.z_mass)
             if not density > -1e9:
                 return -np.inf, state
             kick = size if 0 < leap < leaps else size / 2
             push += kick * force @ self.whiten
             if self.everything:
                 scale_push += kick * unit * scale_force
-                z_push += kick * z_unit * z_force
+                kick_and_turn(z, z_push, z_force, kick * z_unit, size * z_unit * (leap < leaps))
             if leap < leaps:
                 means = means + size * self.whiten @ push
-                if self.everything:
-                    scales = scales + size * unit * scale_push
-                    z, z_push = cos * z + sin * z_push, cos * z_push - sin * z
+                scales = scales + size * unit * scale_push
         precision = state.precision
         if self.everything:
             inverse = np.linalg.inv(root)
@@ -132,13 +130,13 @@ class JointMove:
             lengths = np.sqrt((rows**2).sum(axis=1))
             unit = rows / lengths[:, None]
             root = sd[:, None] * unit
-        beta = shifts @ model.covariates + (root @ z if self.everything else z)
+        beta = model.means(shifts) + (root @ z if self.everything else z)
         density, gradient, chances = model.likelihood(beta, common)
         pull = means / PRIOR_SD**2
         if not model.half_t:
             pull[: self.shifts] = MEAN_PRECISION * (state.precision @ shifts).ravel()
         density -= pull @ means / 2
-        force = np.concatenate([summed(gradient, model.covariates).ravel(), -chances.ravel() @ model.panel.common]) - pull
+        force = np.concatenate([summed(gradient, model.covariates).ravel(), model.panel.common_gradient(chances)]) - pull
         if not self.everything:
             return density, force, scales, z, beta, root
 

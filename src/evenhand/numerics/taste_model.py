@@ -13,6 +13,7 @@ import numpy as np
 from evenhand.numerics import panel_kernels
 from evenhand.numerics.cell_likelihoods import PRIOR_SD
 from evenhand.numerics.panel import LANES, Panel
+from evenhand.numerics.panel_kernels import summed
 
 NU = 2.0
 SCALE = 1.0
@@ -28,6 +29,10 @@ class TasteModel:
     @property
     def respondents(self) -> int:
         return len(self.panel.lane)
+
+    def means(self, shifts: np.ndarray) -> np.ndarray:
+        """Each respondent's prior mean."""
+        return shifts * self.covariates if shifts.shape[1] == 1 else shifts @ self.covariates
 
     def likelihood(self, beta: np.ndarray, common: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log-likelihood, its gradient in `beta`, and each rival's chance."""
@@ -56,11 +61,6 @@ def by_respondent(blocks: np.ndarray, panel: Panel) -> np.ndarray:
     return blocks.mT.reshape(*blocks.shape[:-3], panel.lanes, -1)[..., panel.lane, :]
 
 
-def summed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The sum over respondents of the outer products of two arrays in blocks."""
-    return (first @ second.mT).sum(axis=0)
-
-
 def draw_mixing(precision: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """xi^2, given the covariance."""
     return rng.standard_gamma((NU + len(precision)) / 2, len(precision)) / (NU * np.diag(precision) + SCALE**-2)
@@ -75,7 +75,7 @@ def draw_population(model: TasteModel, state: State, rng: np.random.Generator) -
     weighted = values[:, None] * (vectors.T @ summed(state.beta, model.covariates) @ turn)
     state.shifts = vectors @ ((weighted + np.sqrt(total) * rng.standard_normal(total.shape)) / total) @ turn.T
 
-    deviations = (state.beta - state.shifts @ model.covariates) * model.covariates[:, :1]
+    deviations = (state.beta - model.means(state.shifts)) * model.covariates[:, :1]
     scatter = summed(deviations, deviations)
     if model.half_t:
         df, scatter = NU + width - 1, scatter + np.diag(2 * NU * draw_mixing(state.precision, rng))

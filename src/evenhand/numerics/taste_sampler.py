@@ -50,7 +50,7 @@ class Chain:
             panel.task_starts,
             panel.slot_starts,
             state.beta,
-            state.shifts @ model.covariates,
+            model.means(state.shifts),
             state.precision,
             self.information,
             self.sizes * rng.uniform(0.7, 1.1),

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evenhand.core.errors import SettingsError
-from evenhand.core.labels import position_of
+from evenhand.core.labels import NOT_SHOWN, folded, position_of
 from evenhand.core.ledger import LeftOut
 from evenhand.core.result import Cell
 from evenhand.numerics.design import split
@@ -108,6 +108,11 @@ class Sample:
         if isinstance(attribute, Numeric):
             raise SettingsError(f"'{attribute.name}' is numeric, and this needs levels. Remove it from numeric.")
         return attribute
+
+    def covariate(self, name: str) -> Attribute:
+        """An attribute, or else any column as a categorical one."""
+        known = {folded(each.name): each for each in self.attributes}
+        return known.get(folded(name)) or self.columns.factor(name, blank=NOT_SHOWN)
 
     def profiles(self, rows: Rows) -> Rows:
         """Those of `rows` that are not the opt-out."""

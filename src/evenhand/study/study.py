@@ -1,6 +1,7 @@
 """The study: data and roles, checked."""
 
 import inspect
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,8 +14,8 @@ import polars as pl
 from evenhand.core.errors import SettingsError
 from evenhand.core.files import PathLike
 from evenhand.core.ledger import LeftOut
-from evenhand.core.result import Context
-from evenhand.core.section import keywords
+from evenhand.core.result import Context, Result
+from evenhand.core.section import keywords, section_in
 from evenhand.core.settings import Settings
 from evenhand.readers.read import READING_KEYS, read
 from evenhand.readers.reading import Reading
@@ -153,8 +154,8 @@ def load(path: PathLike, **keys: Any) -> Study:
         raise SettingsError(f"The study file '{file}' is not valid TOML in UTF-8: {error}.") from None
     data = keys.pop("data", None)
     for key, value in keys.items():
-        both = isinstance(value, Mapping) and isinstance(stored.get(key), Mapping)
-        stored[key] = {**stored[key], **value} if both and value else value
+        both = isinstance(value, Mapping) and isinstance(stored.get(key), Mapping) and key in Settings.model_fields and section_in(Settings.model_fields[key].annotation)
+        stored[key] = {**stored[key], **value} if both else value
     given = Settings.parse(stored)
     if data is None and given.data:
         data = file.parent / given.data
@@ -163,10 +164,10 @@ def load(path: PathLike, **keys: Any) -> Study:
     return study
 
 
-def as_study(source: "Study | PathLike") -> Study:
-    """A study, or the one that a path holds."""
+def as_study(source: Any, **keys: Any) -> Study:
+    """A study from a study, a path, a frame or a result whose table is data; with `keys` applied."""
     if isinstance(source, Study):
-        return source
-    if isinstance(source, str | Path):
-        return load(source)
-    raise SettingsError("Give a Study or the path of a study file. Wrap a frame as Study(frame, outcome=..., ...).")
+        return source.replace(**keys)
+    if isinstance(source, str | os.PathLike):
+        return load(source, **keys)
+    return Study(source.table if isinstance(source, Result) else source, **keys)

@@ -1,0 +1,49 @@
+"""The mean outcome as a function of the index, with the derivatives that marginal effects need."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+
+class Response(NamedTuple):
+    mean: np.ndarray
+    slope: np.ndarray  # in the index
+    bend: np.ndarray  # the second derivative
+    mean_in_sigma: np.ndarray | float = 0.0
+    slope_in_sigma: np.ndarray | float = 0.0
+
+
+Link = Callable[[np.ndarray], Response]
+
+
+def density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
+
+
+def linear(eta: np.ndarray) -> Response:
+    return Response(eta, np.ones_like(eta), np.zeros_like(eta))
+
+
+def logit(eta: np.ndarray) -> Response:
+    p = expit(eta)
+    return Response(p, p * (1 - p), p * (1 - p) * (1 - 2 * p))
+
+
+def probit(eta: np.ndarray) -> Response:
+    height = density(eta)
+    return Response(ndtr(eta), height, -eta * height)
+
+
+def poisson(eta: np.ndarray) -> Response:
+    mean = np.exp(eta)
+    return Response(mean, mean, mean)
+
+
+def tobit(eta: np.ndarray, sigma: float, low: float, high: float) -> Response:
+    """The mean of the outcome as observed, that is, censored at both limits."""
+    a, b = (low - eta) / sigma, (high - eta) / sigma
+    inside, edges = ndtr(b) - ndtr(a), density(a) - density(b)
+    mean = low * ndtr(a) + high * ndtr(-b) + eta * inside + sigma * edges
+    return Response(mean, inside, edges / sigma, edges, (a * density(a) - b * density(b)) / sigma)
