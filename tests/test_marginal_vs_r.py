@@ -164,7 +164,11 @@ def test_projoint(communities, key, function, options):
     name = "communities_qualtrics"
     result, long = function(communities, variance="cr2", **options), pl.read_csv(path(name))
     names, tau = stored(name)["design"]["attribute_names_in_export"], answer(name, key)["tau"]
-    tau_error = 0 if "reliability" in options else one(result.part("reliability"), quantity="error_rate", level=None)["std_error"]
+    tau_error = (
+        0
+        if "reliability" in options
+        else one(result.part("reliability"), quantity="error_rate", level=None)["std_error"]
+    )
     kind, fallbacks = "amce" if function is eh.amce else "mean", 0
 
     def with_tau(attribute, level):

@@ -67,11 +67,15 @@ def amce(study: Study, options: AmceOptions) -> Estimates:
 
     more: dict[str, object] = {"restrictions": rules}
     if pairs:
-        notes.append("Effects of crossed attributes are averaged over each other's levels with equal or target weights.")
+        notes.append(
+            "Effects of crossed attributes are averaged over each other's levels with equal or target weights."
+        )
     if shares and weights is not None:
         more["effective_rows"] = effective = float(weights.sum() ** 2 / (weights @ weights))
         notes.append(f"Weighted to the target population of profiles, the data are worth {effective:,.0f} rows.")
-    tests = {"tests": partial(_tests, [both(a.name, b.name) for a, b in pairs])} if pairs or sample.cells.factors else {}
+    tests = (
+        {"tests": partial(_tests, [both(a.name, b.name) for a, b in pairs])} if pairs or sample.cells.factors else {}
+    )
     return marginal_result(study, options, HEADING, groups, findings, notes, tests, **more)
 
 
@@ -138,11 +142,15 @@ def effects(
             corners: list[Corner] = [(1, {a: i, b: j}), (-1, {a: i, b: 0}), (-1, {a: 0, b: j}), (1, {a: 0, b: 0})]
             add(Finding("interaction", both(a, b), both(first.levels[i], second.levels[j]), group.cell), corners)
         for i, j in product(range(1, len(first.levels)), range(len(second.levels))):
-            finding = Finding("conditional_amce", a, first.levels[i], group.cell, more={"given": f"{b}: {second.levels[j]}"})
+            finding = Finding(
+                "conditional_amce", a, first.levels[i], group.cell, more={"given": f"{b}: {second.levels[j]}"}
+            )
             add(finding, [(1, {a: i, b: j}), (-1, {a: 0, b: j})])
 
     if pending:
-        solved = least_squares(design, y, None if weights is None else weights[rows], sample.clusters_at(rows), group.method)
+        solved = least_squares(
+            design, y, None if weights is None else weights[rows], sample.clusters_at(rows), group.method
+        )
         for (finding, _), estimate in zip(pending, solved.estimates(np.array([row for _, row in pending]))):
             finding.estimate = estimate
             if estimate is None:
@@ -196,7 +204,9 @@ def _tests(interactions: list[str], result: Estimates) -> Result:
         gaps = result.against_first_cell(["amce"])
         rows.append(test_row("omnibus", as_one_regression(gaps) if result.method["variance"] == "cr1" else gaps))
     for name, cell in product(interactions, dict.fromkeys(each.cell for each in result.findings)):
-        terms = [f.estimate for f in result.findings if (f.quantity, f.attribute, f.cell) == ("interaction", name, cell)]
+        terms = [
+            f.estimate for f in result.findings if (f.quantity, f.attribute, f.cell) == ("interaction", name, cell)
+        ]
         rows.append(test_row("interaction", [term for term in terms if term], name, cell))
     title = "Clustered Wald tests that effects are equal across conditions (omnibus), or that an interaction is zero"
     return result.derive("tests", title, long_table(result.context.by, rows))

@@ -39,7 +39,9 @@ def tests(audit: Audit, result: Estimates) -> Result:
     sample, rows = audit.sample, []
     for group, name in product(audit.groups, result.method["reference"]):
         here = [each for each in result.findings if (each.cell, each.attribute) == (group.cell, name)]
-        gaps = [each.estimate for each in here if each.quantity == "difference" and each.estimate and each.estimate.gradient]
+        gaps = [
+            each.estimate for each in here if each.quantity == "difference" and each.estimate and each.estimate.gradient
+        ]
         rows.append(test_row("equal_rates", gaps, name, group.cell))
         if sample.kind == "rating" or sample.weights is not None:
             continue
@@ -56,13 +58,21 @@ def returns(audit: Audit, result: Result) -> Result:
     """What each credential adds to each group's rate, and how much more or less than to the reference group's."""
     sample, findings = audit.sample, []
     for group, factor, credential in product(audit.groups, audit.factors, audit.credentials):
-        terms, rows, size = attribute_terms(sample, [credential], centred=True, scaled=False), group.rows, len(factor.levels)
+        terms, rows, size = (
+            attribute_terms(sample, [credential], centred=True, scaled=False),
+            group.rows,
+            len(factor.levels),
+        )
         codes = factor.codes[rows]
         design = Coded([codes], [size], [term.column(rows) * 1.0 * (codes == j) for term in terms for j in range(size)])
-        solved = least_squares(design, sample.favour[rows], sample.weights_at(rows), sample.clusters_at(rows), group.method)
+        solved = least_squares(
+            design, sample.favour[rows], sample.weights_at(rows), sample.clusters_at(rows), group.method
+        )
         for term, unit in zip(terms, np.eye(design.width)[size:].reshape(len(terms), size, -1)):
             more = {"given": ": ".join(filter(None, [term.attribute, term.level]))}
-            wanted = [("return", j, unit[j]) for j in range(size)] + [("return_gap", j, unit[j] - unit[0]) for j in range(1, size)]
+            wanted = [("return", j, unit[j]) for j in range(size)] + [
+                ("return_gap", j, unit[j] - unit[0]) for j in range(1, size)
+            ]
             for (quantity, j, _), estimate in zip(wanted, solved.estimates(np.array([row for _, _, row in wanted]))):
                 note = None if estimate else "Not estimable: the credential does not vary in this group."
                 findings.append(Finding(quantity, factor.name, factor.levels[j], group.cell, note, more, estimate))
@@ -84,18 +94,35 @@ def unanswered(audit: Audit, result: Result) -> Result:
         lost = Counter[str]()
         if sample.unanswered is not None and factor.name in sample.columns.reading.columns:
             other = sample.unanswered.factor(factor.name, blank=NOT_SHOWN)
-            lost.update(dict(zip(map(folded, other.levels), np.bincount(other.codes, minlength=len(other.levels)).tolist())))
+            lost.update(
+                dict(zip(map(folded, other.levels), np.bincount(other.codes, minlength=len(other.levels)).tolist()))
+            )
             extra = [level for level in other.levels if folded(level) not in map(folded, factor.levels)]
             factor = Factor(factor.name, factor.codes, (*factor.levels, *extra))
         for i, level in enumerate(factor.levels):
             here, missing = factor.codes == i, lost[folded(level)]
-            asked, events, unranked = int(here.sum()) + missing, sample.favour[here].sum(), np.isinf(sample.marked[here]).sum()
+            asked, events, unranked = (
+                int(here.sum()) + missing,
+                sample.favour[here].sum(),
+                np.isinf(sample.marked[here]).sum(),
+            )
             if not asked:
                 continue
             more = {"estimate": missing / asked, "events": missing, "n": asked}
-            bounds = {"bound_lower": events / asked, "bound_upper": (events + missing) / asked} if sample.kind != "rating" else {}
+            bounds = (
+                {"bound_lower": events / asked, "bound_upper": (events + missing) / asked}
+                if sample.kind != "rating"
+                else {}
+            )
             rows.append(Row("unanswered", factor.name, level, more=more | bounds))
             if sample.kind == "rank":
-                rows.append(Row("unranked", factor.name, level, more={"estimate": unranked / asked, "events": unranked, "n": asked}))
+                rows.append(
+                    Row(
+                        "unranked",
+                        factor.name,
+                        level,
+                        more={"estimate": unranked / asked, "events": unranked, "n": asked},
+                    )
+                )
     title = "Share of each group with no readable answer, and the bounds that leaves on its rate"
     return result.derive("unanswered", title, long_table(result.context.by, rows))

@@ -68,14 +68,22 @@ def verdicts(table: pl.DataFrame, by: Sequence[str], reference: str, confidence:
         figure = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
         sentence = f"{name}: {(more if estimate > 0 else less) if found else neither} ({figure})."
         reach = row["detectable"] and not found
-        yield sentence + (f" The data could have detected only a gap of {row['detectable']:.2f} or more." if reach else "")
+        yield sentence + (
+            f" The data could have detected only a gap of {row['detectable']:.2f} or more." if reach else ""
+        )
 
 
 def class_tests(result: Estimates) -> Result:
     """Whether the classes of evaluator differ: in anything, in their updating, and in their priors."""
-    families = {"omnibus": ["average_gap", "updating", "prior_gap"], "updating": ["updating"], "prior_gap": ["prior_gap"]}
+    families = {
+        "omnibus": ["average_gap", "updating", "prior_gap"],
+        "updating": ["updating"],
+        "prior_gap": ["prior_gap"],
+    }
     rows = [test_row(name, result.against_first_cell(quantities)) for name, quantities in families.items()]
-    return result.derive("tests", "Wald tests that all classes of evaluator are alike", long_table(result.context.by, rows))
+    return result.derive(
+        "tests", "Wald tests that all classes of evaluator are alike", long_table(result.context.by, rows)
+    )
 
 
 def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> Result:
@@ -89,7 +97,10 @@ def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> 
         for y, s in performances(signals, signals.sample.profiles(each.rows)):
             gap = each.fit and each.fit.estimate(signals.row(j, y, s - y) - signals.row(0, y, s - y))
             where = signals.group.name, signals.group.levels[j], each.cell
-            reason, more = "Not identified: it needs the prior gap." if gap else "Not identified.", {"successes": y, "trials": s}
+            reason, more = (
+                "Not identified: it needs the prior gap." if gap else "Not identified.",
+                {"successes": y, "trials": s},
+            )
             part = gap and prior and (prior.expit() - 0.5 + gap.expit() - (gap - prior).expit()) / 2
             interval = _fieller(prior, gap, confidence) if gap and prior else None
             share = Estimate(prior.value / gap.value) if interval and gap and prior else None
@@ -97,7 +108,9 @@ def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> 
             findings += [
                 Finding("rejection_chance", *where, None if gap else reason, more, gap and gap.expit(), 0.5, "logit"),
                 Finding("prior_part", *where, None if part else reason, more, part),
-                Finding("updating_part", *where, None if part else reason, more, gap and part and gap.expit() - 0.5 - part),
+                Finding(
+                    "updating_part", *where, None if part else reason, more, gap and part and gap.expit() - 0.5 - part
+                ),
                 Finding("prior_share", *where, None if share else unbounded, more, share, None, interval=interval),
             ]
     title = f"Who is rejected of two equal performers (against {signals.group.levels[0]}), and why"
@@ -107,9 +120,7 @@ def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> 
 def curves(signals: Signals, fits: Sequence[Fitted], result: Result) -> Result:
     """The chance of rejection at each performance, among average rivals, for the most common number of signals."""
     sample, findings = signals.sample, []
-    real = sample.profiles(slice(None))
-    counts = np.bincount(signals.trials[real].astype(np.intp), minlength=2)
-    trials = int(np.argmax(counts[1:])) + 1
+    trials = result.method["usual_trials"]
     for each, j in product(fits, range(len(signals.group.levels))):
         mean = matrix(signals.terms(), sample.profiles(each.rows)).mean(axis=0)
         controls = mean * (np.arange(len(mean)) >= len(mean) - len(signals.controls))
@@ -132,7 +143,9 @@ def performance(signals: Signals, fits: Sequence[Fitted], result: Result) -> Res
     rows = []
     for j, level in enumerate(signals.group.levels):
         here = (signals.group.codes == j) & (signals.trials > 0)
-        correct, counts = np.unique(np.round(signals.successes[here] / signals.trials[here] * 12) / 12, return_counts=True)
+        correct, counts = np.unique(
+            np.round(signals.successes[here] / signals.trials[here] * 12) / 12, return_counts=True
+        )
         rows += [
             Row("share", signals.group.name, level, more={"estimate": n / here.sum(), "share_correct": x, "n": n})
             for x, n in zip(correct, counts)
@@ -157,19 +170,27 @@ def paper(signals: Signals, fits: Sequence[Fitted], result: Result) -> Result:
             if fit is None:
                 continue
             slopes = [fit.estimates([signals.row(j, *unit, False)[free] for unit in ((1, 0), (0, 1))]) for j in groups]
-            if all(not (a and b) or a.value * b.value <= 0 for a, b in slopes) and (not best or fit.loglik > best[0].loglik + 1e-9):
+            if all(not (a and b) or a.value * b.value <= 0 for a, b in slopes) and (
+                not best or fit.loglik > best[0].loglik + 1e-9
+            ):
                 best = fit, free, slopes
         if best is None:
             continue
         fit, free, slopes = best
         for j, (a, b) in enumerate(slopes):
             values = {"prior_gap": fit.estimate(signals.row(j)[free])} if j else {}
-            values |= {"updating": fit.estimate(signals.row(j, -1, 1, False)[free]), "success_slope": a, "failure_slope": b}
+            values |= {
+                "updating": fit.estimate(signals.row(j, -1, 1, False)[free]),
+                "success_slope": a,
+                "failure_slope": b,
+            }
             for quantity, value in values.items():
                 bound = value is not None and value.value == 0
                 note = "Held at zero by the constraint." if bound else None if value else "Not identified."
                 where = signals.group.name, signals.group.levels[j], each.cell
-                findings.append(Finding(quantity, *where, note, {"loglik": fit.loglik}, Estimate(0.0) if bound else value))
+                findings.append(
+                    Finding(quantity, *where, note, {"loglik": fit.loglik}, Estimate(0.0) if bound else value)
+                )
     return result.derive(
         "paper",
         "Aguero's constrained fit and Wald tests",

@@ -57,11 +57,16 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
     if sample.kind == "rating":
         read_chances(sample.columns, str(settings.outcome))
         if options.stated or options.anchor:
-            raise SettingsError("The outcome is itself a stated belief, so stated and anchor do not apply. Remove them.")
+            raise SettingsError(
+                "The outcome is itself a stated belief, so stated and anchor do not apply. Remove them."
+            )
     elif sample.kind != "yes_no":
         check_cells_hold_tasks(sample)
     terms = signals.terms()
-    fits = [Fitted(cell, rows, fit_signals(sample, terms, rows)) for cell, rows in zip(sample.cells.labels, sample.cells.rows)]
+    fits = [
+        Fitted(cell, rows, fit_signals(sample, terms, rows))
+        for cell, rows in zip(sample.cells.labels, sample.cells.rows)
+    ]
     findings: list[Finding] = []
     for each in fits:
         findings += _findings(signals, each)
@@ -72,13 +77,17 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
     gap = table["quantity"].is_in(["prior_gap", "updating_gap"]).replace_strict({True: 1.0}, default=None)
     table = table.with_columns(detectable=gap * table["std_error"] * (ndtri((1 + confidence) / 2) + ndtri(0.8)))
 
-    notes = [*study.notes, *belief_tables.verdicts(table, by, signals.group.levels[0], confidence)]
+    verdicts = list(belief_tables.verdicts(table, by, signals.group.levels[0], confidence))
+    notes = [*study.notes, *verdicts]
     if separated := list(dict.fromkeys(name for each in fits if each.fit for name in each.fit.separated)):
-        notes.append(f"Separation: the data allow no limit on {listing(separated)}. The estimates are Firth's penalised ones.")
+        notes.append(
+            f"Separation: the data allow no limit on {listing(separated)}. The estimates are Firth's penalised ones."
+        )
     if options.common_signals:
         notes.append("Assumed: every group's signals are read alike, so that any gap is a prior gap.")
     if sample.kind != "rating" and not options.stated:
-        notes.append("Without stated beliefs, a prior gap may equally be a taste against the group.")
+        verdicts.append("Without stated beliefs, a prior gap may equally be a taste against the group.")
+        notes.append(verdicts[-1])
     method = record(
         study,
         "beliefs",
@@ -86,6 +95,8 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
         "Gaps in the log-odds of low ability (level minus reference), and each group's updating per signal",
         variance="jackknife",
         reference=signals.group.levels[0],
+        verdicts=verdicts,
+        usual_trials=int(np.bincount(signals.trials.astype(np.intp), minlength=2)[1:].argmax()) + 1,
         by_levels=sample.cells.levels,
         loglik=sum(each.fit.loglik for each in fits if each.fit),
     )
@@ -94,7 +105,9 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
         later = {"differences": Estimates.differences, "tests": belief_tables.class_tests}
     names = ["counterfactual", "curves", "performance"] + ["paper"] * options.paper
     later |= {name: partial(getattr(belief_tables, name), signals, fits) for name in names}
-    return Estimates(table=table, notes=tuple(notes), method=method, context=study.context(by), later=later, findings=findings)
+    return Estimates(
+        table=table, notes=tuple(notes), method=method, context=study.context(by), later=later, findings=findings
+    )
 
 
 def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
@@ -105,7 +118,9 @@ def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
     def gap(j: int, successes: float, count: float) -> np.ndarray:
         return row(j, successes, count - successes) - row(0, successes, count - successes)
 
-    wanted: list[tuple[str, int, np.ndarray, dict[str, Any]]] = [("average_gap", j, gap(j, *mean), {}) for j in groups[1:]]
+    wanted: list[tuple[str, int, np.ndarray, dict[str, Any]]] = [
+        ("average_gap", j, gap(j, *mean), {}) for j in groups[1:]
+    ]
     wanted += [
         ("equal_performance_gap", j, gap(j, y, s), {"successes": y, "trials": s})
         for j in groups[1:]
@@ -124,7 +139,9 @@ def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
         note = None if estimate else SAME_COUNT if constant and found["updating", j] else UNVARIED
         note = "Firth's estimate, under separation." if estimate and fit and fit.separated else note
         if note == SAME_COUNT and fit:
-            more |= _bounds(quantity, found["updating", j], found["updating", 0], fit.estimate(gap(j, 0, trials[0])), trials[0])
+            more |= _bounds(
+                quantity, found["updating", j], found["updating", 0], fit.estimate(gap(j, 0, trials[0])), trials[0]
+            )
         return Finding(quantity, signals.group.name, signals.group.levels[j], fitted.cell, note, more, estimate)
 
     findings = [finding(quantity, j, estimate, more) for (quantity, j, _, more), estimate in zip(wanted, estimates)]
@@ -140,7 +157,9 @@ def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
     return findings
 
 
-def _bounds(quantity: str, own: Estimate | None, reference: Estimate | None, at_zero: Estimate | None, trials: float) -> dict:
+def _bounds(
+    quantity: str, own: Estimate | None, reference: Estimate | None, at_zero: Estimate | None, trials: float
+) -> dict:
     """Valid signal probabilities put each b between 0 and its updating slope; and delta = gap(0, S) - S (b_j - b_0)."""
     if own is None:
         return {}
@@ -160,13 +179,18 @@ def _priors(signals: Signals, fitted: Fitted, anchor: float | None) -> Iterator[
     odds = fit.estimates([signals.row(j) for j in range(len(group.levels))], intercept=anchor is None)
     note, reason = None, "Not identified: the number of signals must vary within the group, or be zero for some."
     if anchor is not None:
-        note, reason = f"Assumed: {anchor:.0%} of all candidates are believed of low ability.", "An anchor cannot rescue a prior gap that is not identified."
+        note, reason = (
+            f"Assumed: {anchor:.0%} of all candidates are believed of low ability.",
+            "An anchor cannot rescue a prior gap that is not identified.",
+        )
         rows = sample.profiles(fitted.rows)
         shares = np.bincount(group.codes[rows], sample.weights_at(rows), len(odds))
         gaps = [each for each in odds if each]
         odds = [*anchored(gaps, shares / shares.sum(), anchor)] if len(gaps) == len(odds) else [None] * len(odds)
     for level, each in zip(group.levels, odds):
-        yield Finding("prior", group.name, level, fitted.cell, note if each else reason, {}, each and each.expit(), None, "logit")
+        yield Finding(
+            "prior", group.name, level, fitted.cell, note if each else reason, {}, each and each.expit(), None, "logit"
+        )
 
 
 def anchored(gaps: list[Estimate], shares: np.ndarray, anchor: float) -> list[Estimate]:

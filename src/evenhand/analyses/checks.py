@@ -60,7 +60,9 @@ def checks(study: Study, options: Scope) -> Result:
         for row, adjusted in zip(family, holm(np.array([row.more["p_value"] for row in family]))):
             row.more["p_holm"] = adjusted
     rows += tests
-    rows += [Row("flag", name, more={"estimate": on.mean(), "n": on.sum()}) for name, on in respondent_flags(sample).items()]
+    rows += [
+        Row("flag", name, more={"estimate": on.mean(), "n": on.sum()}) for name, on in respondent_flags(sample).items()
+    ]
     alpha = 1 - study.settings.confidence
     failed = [MEANING[row.quantity].format(row.attribute) for row in tests if row.more.get("p_holm", 1) < alpha]
     method = record(study, "checks", "Design checks", "Shares, and tests of balance and order", failed=failed)
@@ -90,7 +92,9 @@ def _order_tests(sample: Sample, real: np.ndarray) -> list[Row]:
         if mask[real].all() or not mask[real].any():
             return []
         some = replace(sample, attributes=tuple(a for a in sample.attributes if only in (None, a.name)))
-        halves = [effects(replace(group(half), sample=some), link(some.factors, []), some.weights) for half in (mask, ~mask)]
+        halves = [
+            effects(replace(group(half), sample=some), link(some.factors, []), some.weights) for half in (mask, ~mask)
+        ]
         return [test_row(quantity, _gaps([f.estimate for f in halves[0]], [f.estimate for f in halves[1]]), only)]
 
     rows = []

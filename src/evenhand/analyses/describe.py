@@ -31,7 +31,9 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
     """
     table, settings = plain_table(study), study.settings
     roles = {table.columns.name(name) for name in (*settings.by, *table.cluster_names)}
-    names = options.columns or [name for name in table.columns.reading.columns if name not in roles and not identifying(name)]
+    names = options.columns or [
+        name for name in table.columns.reading.columns if name not in roles and not identifying(name)
+    ]
     findings, passed = [], []
     for name in names:
         try:
@@ -53,7 +55,8 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
     return Estimates(
         table=tabulate(by, findings, settings.confidence).drop("p_value"),
         notes=tuple(notes),
-        method=stamp(study, "describe", "Summary statistics", "Mean of each column, or share of each level") | table.counts(),
+        method=stamp(study, "describe", "Summary statistics", "Mean of each column, or share of each level")
+        | table.counts(),
         context=study.context(by),
         later={"differences": Estimates.differences} if by else {},
         findings=findings,
@@ -67,7 +70,9 @@ def _summaries(table: PlainTable, name: str, level: str | None, values: np.ndarr
             yield Finding("mean", name, level, cell, "It is blank here.", {"n": 0})
             continue
         y, clusters = values[rows], [codes[rows] for codes in table.clusters]
-        (mean,) = group_means(np.zeros(len(y), np.intp), 1, y, table.weights[rows], clusters, choose_variance("auto", clusters))
+        (mean,) = group_means(
+            np.zeros(len(y), np.intp), 1, y, table.weights[rows], clusters, choose_variance("auto", clusters)
+        )
         more = {"n": len(y), "sd": y.std(ddof=1) if len(y) > 1 else None}
         more |= {} if level else {"median": np.median(y), "minimum": y.min(), "maximum": y.max()}
         yield Finding("mean", name, level, cell, None, more, mean, None)

@@ -86,10 +86,14 @@ def direction_notes(study: Study) -> list[str]:
     return [f"'{name}' marks the rejected and {turned}, so that positive means favoured."]
 
 
-def _settle(source: Any, name: str, model: type[Options], keys: Mapping[str, Any], plain: bool) -> tuple[Study, Options]:
+def _settle(
+    source: Any, name: str, model: type[Options], keys: Mapping[str, Any], plain: bool
+) -> tuple[Study, Options]:
     """Keywords replace the keys of the study's section `name`, and those such as `by` replace the study's own."""
     shared = set(Scope.model_fields) & set(model.model_fields)
-    roles = {key: keys[key] for key in keys if key in shared or key in Settings.model_fields.keys() - model.model_fields}
+    roles = {
+        key: keys[key] for key in keys if key in shared or key in Settings.model_fields.keys() - model.model_fields
+    }
     own = {key: value for key, value in keys.items() if key in model.model_fields or key not in roles}
     options = model.parse(own)
     study = as_study(source, **roles, **({"regress": {}} if plain and not isinstance(source, Study) else {}))

@@ -29,8 +29,21 @@ FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "sqrt": np.sqrt,
     "abs": lambda x: x * np.sign(np.real(x)),
 }
-_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv, ast.Pow: operator.pow}
-_COMPARISONS = {ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_COMPARISONS = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,9 @@ class Formula:
             for parts in product(*options):
                 names = [piece.names[0] if piece.categorical else piece.text for piece, _, _ in parts]
                 levels = " × ".join(level for _, _, level in parts if level is not None)
-                columns.append(Column(tuple(part[:2] for part in parts), " × ".join(names) or INTERCEPT, levels or None))
+                columns.append(
+                    Column(tuple(part[:2] for part in parts), " × ".join(names) or INTERCEPT, levels or None)
+                )
         return columns
 
 
@@ -155,6 +170,9 @@ def _evaluate(node: ast.expr, data: Mapping[str, Variable]) -> Any:
                 return _COMPARISONS[type(op)](*map(np.real, sides)) * 1.0
             if factors and isinstance(op, ast.Eq | ast.NotEq):
                 first = factors[0]
-                text = [np.array(s.levels)[s.codes] if isinstance(s, Factor) else first.levels[first.index(as_label(s))] for s in sides]
+                text = [
+                    np.array(s.levels)[s.codes] if isinstance(s, Factor) else first.levels[first.index(as_label(s))]
+                    for s in sides
+                ]
                 return _COMPARISONS[type(op)](*text) * 1.0
     raise TypeError

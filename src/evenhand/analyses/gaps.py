@@ -49,12 +49,16 @@ def gaps(study: Study, options: GapsOptions) -> Estimates:
     names = options.attribute or [factor.name for factor in sample.factors[:1]]
     factors = [factor for factor in map(sample.covariate, names) if isinstance(factor, Factor)]
     if not names or len(factors) < len(names) or any(len(factor.levels) < 2 for factor in factors):
-        raise SettingsError("Name the column with the applicant's group, as attribute. It must have two or more levels.")
+        raise SettingsError(
+            "Name the column with the applicant's group, as attribute. It must have two or more levels."
+        )
     if len(factors) > 1:
         count = np.prod([float(len(factor.levels)) for factor in factors])
         limits.check(count, limits.LEVELS, "intersecting groups", "Name fewer columns as attribute.")
         factors.append(reduce(crossed, factors))
-    covariates = [sample.covariate(name) for name in options.covariates] + ([sample.position] if sample.position else [])
+    covariates = [sample.covariate(name) for name in options.covariates] + (
+        [sample.position] if sample.position else []
+    )
     terms = attribute_terms(sample, covariates, centred=True, scaled=True)
     strata = sample.columns.ids(options.strata, "strata") if options.strata else None
     groups, findings = list(subgroups(sample, options.variance)), []
@@ -73,7 +77,9 @@ def gaps(study: Study, options: GapsOptions) -> Estimates:
     if sample.kind == "rank":
         notes.append("A rate is the share ranked first. partworths uses the whole ranking.")
     if sample.unanswered is not None:
-        notes.append("Some requests got no readable answer. The table 'unanswered' counts them by group, and bounds the rates.")
+        notes.append(
+            "Some requests got no readable answer. The table 'unanswered' counts them by group, and bounds the rates."
+        )
     reference = {factor.name: factor.levels[0] for factor in factors}
     estimand = "Rate in each group; its difference from and ratio to the reference's; its ratio to the highest"
     method = record(study, "gaps", "Gaps between groups", estimand, **describe_groups(groups), reference=reference)
@@ -85,7 +91,14 @@ def gaps(study: Study, options: GapsOptions) -> Estimates:
         terms,
         options.unit and sample.columns.name(options.unit),
     )
-    return Estimates(table=table, notes=tuple(notes), method=method, context=study.context(by), later=_parts(audit), findings=findings)
+    return Estimates(
+        table=table,
+        notes=tuple(notes),
+        method=method,
+        context=study.context(by),
+        later=_parts(audit),
+        findings=findings,
+    )
 
 
 def _parts(audit: Audit) -> dict[str, Callable[[Any], Result]]:

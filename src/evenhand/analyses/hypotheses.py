@@ -25,7 +25,9 @@ class Preference:
     than: str | None
 
     def rows(self, fit: Posterior) -> list[Row]:
-        effects = {(row.cell, row.level): (row, draws) for row, draws in fit.cell_effects() if row.attribute == self.attribute}
+        effects = {
+            (row.cell, row.level): (row, draws) for row, draws in fit.cell_effects() if row.attribute == self.attribute
+        }
         verb = "favoured" if self.favoured else "penalised"
         claim = f"{self.level} is {verb} {'over' if self.favoured else 'against'} {self.than}"
         sentence = f"{self.attribute}: {claim if self.level else f'more is {verb}'}"
@@ -82,7 +84,9 @@ def _resolve(sample: Sample, given: Hypothesis) -> Preference | Contrast:
         if not (given.condition and given.value and given.than):
             raise SettingsError(f"The claim '{given.claim}' needs condition (a by column), value and than.")
         if isinstance(attribute, Factor) and level == attribute.levels[0]:
-            raise SettingsError(f"'{level}' is the reference of '{attribute.name}' and has no effect. Name another level.")
+            raise SettingsError(
+                f"'{level}' is the reference of '{attribute.name}' and has no effect. Name another level."
+            )
         place, names = compared(sample.cells.names, sample.cells.labels, given.condition, given.value, given.than)
         return Contrast(given.name, given.claim.endswith("less"), place, *names, attribute and attribute.name, level)
     if attribute is None or given.condition or given.value or (isinstance(attribute, Factor) and not level):
@@ -92,10 +96,15 @@ def _resolve(sample: Sample, given: Hypothesis) -> Preference | Contrast:
         other = int(level == attribute.levels[0] and len(attribute.levels) == 2)
         than = attribute.levels[attribute.index(given.than) if given.than else other]
     if (level and than == level) or (given.than and not level):
-        raise SettingsError(f"Say with than which other level of '{attribute.name}' to compare with; a slope takes none.")
+        raise SettingsError(
+            f"Say with than which other level of '{attribute.name}' to compare with; a slope takes none."
+        )
     return Preference(given.name, given.claim == "favoured", attribute.name, level, than)
 
 
 def _row(name: str | None, sentence: str, effect: Row, holds: np.ndarray | None, note: str | None) -> Row:
-    more = {"hypothesis": f"{name}. {sentence}" if name else sentence, "estimate": None if holds is None else holds.mean()}
+    more = {
+        "hypothesis": f"{name}. {sentence}" if name else sentence,
+        "estimate": None if holds is None else holds.mean(),
+    }
     return Row("probability", effect.attribute, effect.level, effect.cell, None if note == REFERENCE else note, more)

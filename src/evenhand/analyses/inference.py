@@ -180,7 +180,9 @@ def compared(
 
 
 def _identity(finding: Finding) -> tuple:
-    keys = tuple((key, finding.more[key]) for key in ("opponent", "given", "successes", "trials", "model") if key in finding.more)
+    keys = tuple(
+        (key, finding.more[key]) for key in ("opponent", "given", "successes", "trials", "model") if key in finding.more
+    )
     return finding.quantity, finding.attribute, finding.level, keys
 
 

@@ -88,7 +88,9 @@ def crossed_pairs(sample: Sample, options: MarginalOptions) -> list[tuple[Factor
 def crossed(first: Factor, second: Factor) -> Factor:
     """Two attributes as one, with a level for each combination."""
     labels = tuple(both(*pair) for pair in product(first.levels, second.levels))
-    return Factor(both(first.name, second.name), first.codes.astype(np.intp) * len(second.levels) + second.codes, labels)
+    return Factor(
+        both(first.name, second.name), first.codes.astype(np.intp) * len(second.levels) + second.codes, labels
+    )
 
 
 def both(first: str, second: str) -> str:

@@ -38,21 +38,42 @@ def matched(audit: Audit, result: Result) -> Result:
     rows, critical = [], ndtri((1 + result.method["confidence"]) / 2)
     for pair in _pairings(audit):
         own, other = pair.events > 0
-        counts = {"both": own & other, "neither": ~own & ~other, "only_level": own & ~other, "only_reference": ~own & other}
-        counts |= {"level_favoured": pair.gaps > 1e-12, "reference_favoured": pair.gaps < -1e-12, "equal": abs(pair.gaps) <= 1e-12}
+        counts = {
+            "both": own & other,
+            "neither": ~own & ~other,
+            "only_level": own & ~other,
+            "only_reference": ~own & other,
+        }
+        counts |= {
+            "level_favoured": pair.gaps > 1e-12,
+            "reference_favoured": pair.gaps < -1e-12,
+            "equal": abs(pair.gaps) <= 1e-12,
+        }
         totals = {name: int(mask.sum()) for name, mask in counts.items()}
-        rows += [Row(name, *pair.where, more={"estimate": total / max(len(own), 1), "n": total}) for name, total in totals.items()]
-        rows.append(Row("unmatched", *pair.where, "Vacancies that got only one of the two groups.", {"n": pair.unmatched}))
+        rows += [
+            Row(name, *pair.where, more={"estimate": total / max(len(own), 1), "n": total})
+            for name, total in totals.items()
+        ]
+        rows.append(
+            Row("unmatched", *pair.where, "Vacancies that got only one of the two groups.", {"n": pair.unmatched})
+        )
         up, down, events = totals["level_favoured"], totals["reference_favoured"], pair.events.round().astype(int)
         kinds = matched_sets(pair.counts.sum(axis=0), pair.counts[0], events.sum(axis=0))
         rows.append(Row("exact_test", *pair.where, more={"p_value": permutation_p(kinds, events[0].sum())}))
         rows.append(Row("sign_test", *pair.where, more={"p_value": min(1.0, 2 * bdtr(min(up, down), up + down, 0.5))}))
         if found := conditional_log_odds(kinds, events[0].sum()):
             estimate, error = found
-            numbers = {"estimate": estimate, "std_error": error, "lower": estimate - critical * error, "upper": estimate + critical * error}
+            numbers = {
+                "estimate": estimate,
+                "std_error": error,
+                "lower": estimate - critical * error,
+                "upper": estimate + critical * error,
+            }
             rows.append(Row("log_odds_ratio", *pair.where, more=numbers))
     notes = ["Each vacancy counts once, whatever its weight."] * (audit.sample.weights is not None)
-    return result.derive("matched", "Matched vacancies: shares and counts", long_table(result.context.by, rows), notes=notes)
+    return result.derive(
+        "matched", "Matched vacancies: shares and counts", long_table(result.context.by, rows), notes=notes
+    )
 
 
 def units(audit: Audit, result: Result) -> Result:
@@ -63,7 +84,11 @@ def units(audit: Audit, result: Result) -> Result:
     assert audit.unit is not None
     columns, confidence = audit.sample.columns, result.method["confidence"]
     codes = columns.ids(audit.unit, "unit")
-    columns.refuse(varies_within(codes, audit.vacancy), f"A vacancy has several values of '{audit.unit}'", "Make vacancy ids unique.")
+    columns.refuse(
+        varies_within(codes, audit.vacancy),
+        f"A vacancy has several values of '{audit.unit}'",
+        "Make vacancy ids unique.",
+    )
     names = shareable_ids(columns, audit.unit).gather(first_rows(codes)).cast(str).to_list()
     owner, rows = codes[first_rows(audit.vacancy)], []
     for pair in _pairings(audit):
@@ -78,19 +103,43 @@ def units(audit: Audit, result: Result) -> Result:
         usable = error > 0
         p_value = 2 * stdtr(df, -np.abs(gap) / np.where(usable, error, np.nan))
         summary, shrunk, shrunk_error = _shrink(gap, error, usable, confidence)
-        rows += [Row(name, *pair.where, None if numbers else f"It needs {LEAST_UNITS} employers with two vacancies.", numbers) for name, numbers in summary.items()]
+        rows += [
+            Row(
+                name, *pair.where, None if numbers else f"It needs {LEAST_UNITS} employers with two vacancies.", numbers
+            )
+            for name, numbers in summary.items()
+        ]
         tests = {"p_value": p_value, "q_value": benjamini_hochberg(p_value)}
         critical = critical_value(confidence, df)
-        for quantity, value, spread, more in (("unit_gap", gap, error, tests), ("shrunken_gap", shrunk, shrunk_error, {})):
-            numbers = {"estimate": value, "std_error": spread, "lower": value - critical * spread, "upper": value + critical * spread}
+        for quantity, value, spread, more in (
+            ("unit_gap", gap, error, tests),
+            ("shrunken_gap", shrunk, shrunk_error, {}),
+        ):
+            numbers = {
+                "estimate": value,
+                "std_error": spread,
+                "lower": value - critical * spread,
+                "upper": value + critical * spread,
+            }
             for i, name in enumerate(names):
                 note = None if usable[i] else "Fewer than two vacancies got both groups, or none shows a gap."
-                rows.append(Row(quantity, *pair.where, note, {"unit": name, "n": jobs[i]} | {key: v[i] for key, v in (numbers | more).items()}))
+                rows.append(
+                    Row(
+                        quantity,
+                        *pair.where,
+                        note,
+                        {"unit": name, "n": jobs[i]} | {key: v[i] for key, v in (numbers | more).items()},
+                    )
+                )
     notes = ["Each vacancy counts once, whatever its weight."] * (audit.sample.weights is not None)
-    return result.derive("units", f"Gap at each {audit.unit}", long_table(result.context.by, rows), notes=notes, unit=audit.unit)
+    return result.derive(
+        "units", f"Gap at each {audit.unit}", long_table(result.context.by, rows), notes=notes, unit=audit.unit
+    )
 
 
-def _shrink(gap: np.ndarray, error: np.ndarray, usable: np.ndarray, confidence: float) -> tuple[dict[str, dict], np.ndarray, np.ndarray]:
+def _shrink(
+    gap: np.ndarray, error: np.ndarray, usable: np.ndarray, confidence: float
+) -> tuple[dict[str, dict], np.ndarray, np.ndarray]:
     """Linear empirical Bayes. Its errors allow for the estimation of the mean and the spread (after Morris 1983)."""
     count = int(usable.sum())
     if count < LEAST_UNITS:
@@ -101,10 +150,18 @@ def _shrink(gap: np.ndarray, error: np.ndarray, usable: np.ndarray, confidence: 
     mean_error = gap[usable].std(ddof=1) / count**0.5
     # The mean square is skewed, and nearly normal on the log scale.
     total, noise = ((gap - mean) ** 2)[usable].mean(), ((count - 1) / count * error**2)[usable].mean()
-    limits = total * count / (count - 1) * np.exp(np.array([-1, 1]) * critical * variance_error / max(total, 1e-300)) - noise
+    limits = (
+        total * count / (count - 1) * np.exp(np.array([-1, 1]) * critical * variance_error / max(total, 1e-300)) - noise
+    )
     low, high = np.sqrt(np.maximum(limits, 0))
     summary = {
-        "mean_gap": {"estimate": mean, "std_error": mean_error, "lower": mean - critical * mean_error, "upper": mean + critical * mean_error, "n": count},
+        "mean_gap": {
+            "estimate": mean,
+            "std_error": mean_error,
+            "lower": mean - critical * mean_error,
+            "upper": mean + critical * mean_error,
+            "n": count,
+        },
         "spread": {"estimate": variance**0.5, "lower": min(low, variance**0.5), "upper": high, "n": count},
         "raw_spread": {"estimate": gap[usable].std(ddof=1), "n": count},
     }
@@ -112,7 +169,9 @@ def _shrink(gap: np.ndarray, error: np.ndarray, usable: np.ndarray, confidence: 
     trust = variance / (variance + noise_of)
     wary = max(variance, variance_error / 2)
     doubt = noise_of / (wary + noise_of) ** 2 * variance_error
-    spread = np.sqrt(wary * noise_of / (wary + noise_of) + ((1 - trust) * mean_error) ** 2 + (doubt * (gap - mean)) ** 2)
+    spread = np.sqrt(
+        wary * noise_of / (wary + noise_of) + ((1 - trust) * mean_error) ** 2 + (doubt * (gap - mean)) ** 2
+    )
     return summary, mean + trust * (gap - mean), spread
 
 

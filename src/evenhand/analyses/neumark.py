@@ -46,18 +46,26 @@ def neumark(audit: Audit, result: Result) -> Result:
     return result.derive("neumark", title, table, notes=[RIVALS], variance="cregg")
 
 
-def _split(x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: list[np.ndarray], count: int) -> Iterator[Finding]:
+def _split(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: list[np.ndarray], count: int
+) -> Iterator[Finding]:
     """`x` holds one, the group, `count` credentials and then covariates."""
     kept = identify(gram(x, weights)).kept
     count, x = int(((kept >= 2) & (kept < 2 + count)).sum()), x[:, kept]
     fit = strength = None
     if count and kept[1] == 1:
         plain = maximise(families.IndexModel(x, y, weights, families.probit), iterations=60)
-        strength = plain.converged and wald(coefficients(cluster_terms(plain.beta, plain.terms, clusters, "cregg"))[2 : 2 + count])
+        strength = plain.converged and wald(
+            coefficients(cluster_terms(plain.beta, plain.terms, clusters, "cregg"))[2 : 2 + count]
+        )
         if strength and strength.p_value < 0.05:
             fit = _fit(x, x[:, 1], y, weights, clusters, np.append(plain.beta, 0))
     if fit is None:
-        reason = "the credentials do not clearly move callbacks" if not strength or strength.p_value >= 0.05 else "the fit did not converge"
+        reason = (
+            "the credentials do not clearly move callbacks"
+            if not strength or strength.p_value >= 0.05
+            else "the fit did not converge"
+        )
         yield from (Finding(quantity, note=f"Not identified: {reason}.") for quantity in QUANTITIES)
         return
 
@@ -71,13 +79,17 @@ def _split(x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: list[np.
         return Estimate(float(response.mean @ share), {fit: gradient})
 
     neither, level, both = rate(False, False), rate(True, False), rate(True, True)
-    yield from (Finding(name, estimate=part) for name, part in zip(QUANTITIES, (both - neither, level - neither, both - level)))
+    yield from (
+        Finding(name, estimate=part) for name, part in zip(QUANTITIES, (both - neither, level - neither, both - level))
+    )
     yield Finding("sd_ratio", estimate=coefficients(fit)[-1].exp(), null=1.0, scale="log")
 
     # Free every credential's slope in the group but the strongest one's, which identifies the variance.
     strongest = np.argmax(np.abs(fit.beta / np.sqrt(np.diag(fit.bread)))[2 : 2 + count])
     free = np.delete(x[:, 2 : 2 + count], strongest, axis=1) * x[:, 1:2]
-    wider = _fit(np.column_stack([x, free]), x[:, 1], y, weights, clusters, np.insert(fit.beta, -1, np.zeros(count - 1)))
+    wider = _fit(
+        np.column_stack([x, free]), x[:, 1], y, weights, clusters, np.insert(fit.beta, -1, np.zeros(count - 1))
+    )
     test = test_row("proportionality_test", coefficients(wider)[x.shape[1] : -1] if wider else [])
     numbers = {"statistic": test.more["statistic"], "p_value": test.more["p_value"]} if test.more else {}
     yield Finding(test.quantity, note=test.note if count > 1 else "Not testable with one credential.", more=numbers)

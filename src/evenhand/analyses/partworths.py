@@ -39,10 +39,15 @@ class Partworths(Posterior):
         if self.utility.kind == "rating":
             raise SettingsError("Effects on a rating are in its own units, and have no odds ratios.")
         drawn: list[Drawn] = []
-        effects = [each for each in (*self.effects("partworth"), *self.effects("average")) if each[0].attribute != INTERCEPT]
+        effects = [
+            each for each in (*self.effects("partworth"), *self.effects("average")) if each[0].attribute != INTERCEPT
+        ]
         for quantity, shift, scale in (("odds_ratio", 0, 1), ("percent_change", 1, 100)):
             drawn += [
-                (replace(row, quantity=quantity), None if draws is None else scale * (np.exp(np.minimum(draws, 300)) - shift))
+                (
+                    replace(row, quantity=quantity),
+                    None if draws is None else scale * (np.exp(np.minimum(draws, 300)) - shift),
+                )
                 for row, draws in effects
             ]
         return self.summary("odds_ratios", "Odds ratios against the reference level", drawn, signed=False)
@@ -55,11 +60,17 @@ class Partworths(Posterior):
             if draws is not None and row.note != REFERENCE:
                 attribute = next((each for each in sample.attributes if each.name == row.attribute), None)
                 slope = isinstance(attribute, Numeric) and row.level is None
-                span = np.ptp(attribute.values[sample.profiles(slice(None))]) if isinstance(attribute, Numeric) and slope else 1
+                span = (
+                    np.ptp(attribute.values[sample.profiles(slice(None))])
+                    if isinstance(attribute, Numeric) and slope
+                    else 1
+                )
                 effects.setdefault((row.cell, row.attribute), []).append(draws * span)
         for cell in sample.cells.labels:
             found = {each.name: effects.get((cell, each.name)) for each in sample.attributes}
-            ranges = {name: np.max(v, axis=0, initial=0) - np.min(v, axis=0, initial=0) for name, v in found.items() if v}
+            ranges = {
+                name: np.max(v, axis=0, initial=0) - np.min(v, axis=0, initial=0) for name, v in found.items() if v
+            }
             total = sum(ranges.values())
             for name in found:
                 note = None if name in ranges else "Not estimable: it has no effect that can be estimated here."
@@ -93,7 +104,9 @@ class Partworths(Posterior):
             for j, (term, unit) in enumerate(zip(self.utility.terms, self.utility.units)):
                 finding = Finding("partworth", term.attribute, term.level, label, _note(cell, j))
                 if cell.fit and not cell.reasons[j]:
-                    finding.estimate = Estimate.of(cell.fit.fit, unit * (cell.basis.kept == j)) + _offset(self.utility, term)
+                    finding.estimate = Estimate.of(cell.fit.fit, unit * (cell.basis.kept == j)) + _offset(
+                        self.utility, term
+                    )
                 findings.append(finding)
         table = tabulate(self.context.by, findings, self.method["confidence"])
         return self.derive("maximum_likelihood", "Unpooled maximum-likelihood effects", table)
@@ -125,7 +138,9 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     if options.pooling == "strong" and not by:
         raise SettingsError('pooling = "strong" pools conditions, and there are none. Name them as by, or remove it.')
     by_rows = options.likelihood == "rows"
-    utility, notes = utility_of(sample, by_rows=by_rows, position=options.position, scaled=options.clustered or not by_rows)
+    utility, notes = utility_of(
+        sample, by_rows=by_rows, position=options.position, scaled=options.clustered or not by_rows
+    )
     hypotheses = resolve_hypotheses(study)
     for profile in options.profiles.values():
         profile_vector(sample, utility.terms, profile)
@@ -136,10 +151,14 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     rng = np.random.default_rng(options.seed)
     sampler = PooledSampler(likelihood, parents, options.pooling == "strong", options.chains or 16, rng)
     recipes = list(_recipes(utility, cells, nodes))
-    run, table, draws, sampling, warnings = sample_posterior("Sampling", sampler, recipes, options, by, study.settings.confidence)
+    run, table, draws, sampling, warnings = sample_posterior(
+        "Sampling", sampler, recipes, options, by, study.settings.confidence
+    )
 
     if separated := sum(_note(cell, j) == SEPARATED for cell in cells for j in range(len(utility.terms))):
-        notes.append(f"Separation (a level that always wins or always loses) affects {counted(separated, 'effect')}; see note.")
+        notes.append(
+            f"Separation (a level that always wins or always loses) affects {counted(separated, 'effect')}; see note."
+        )
     scale = "the rating's units" if utility.kind == "rating" else "log-odds"
     method = record(
         study,
@@ -161,7 +180,9 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     names = ["odds_ratios"] * (utility.kind != "rating") + ["differences"] * (len(cells) > 1)
     names += ["importance", "chances", "fit", "worst_predicted", "diagnostics"]
     names += ["maximum_likelihood"] * options.clustered
-    later: dict[str, Callable[[Any], Result]] = {"hypotheses": partial(hypotheses_table, hypotheses)} if hypotheses else {}
+    later: dict[str, Callable[[Any], Result]] = (
+        {"hypotheses": partial(hypotheses_table, hypotheses)} if hypotheses else {}
+    )
     return Partworths(
         table=table,
         notes=(*warnings, *study.notes, *direction_notes(study), *notes),
@@ -171,7 +192,9 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         later=later | {name: getattr(Partworths, name) for name in names},
         utility=utility,
         cells=cells,
-        theta=run.parameters[: len(cells) * len(utility.terms)].reshape(len(cells), len(utility.terms), *draws.shape[1:]),
+        theta=run.parameters[: len(cells) * len(utility.terms)].reshape(
+            len(cells), len(utility.terms), *draws.shape[1:]
+        ),
     )
 
 
@@ -185,7 +208,9 @@ def _tree(sample: Sample) -> tuple[list[tuple[str, Cell, list[int]]], list[np.nd
     if depth == 1:
         return [*nodes, ("overall", *root), ("spread", *root)], [np.zeros(len(labels), np.intp)]
     firsts = list(dict.fromkeys(label[0] for label in labels))
-    groups = [((first, *[None] * (depth - 1)), [c for c, label in enumerate(labels) if label[0] == first]) for first in firsts]
+    groups = [
+        ((first, *[None] * (depth - 1)), [c for c, label in enumerate(labels) if label[0] == first]) for first in firsts
+    ]
     nodes += [*(("pooled", *group) for group in groups), ("overall", *root)]
     nodes += [("spread", *group) for group in (*groups, root)]
     return nodes, [np.array([firsts.index(label[0]) for label in labels]), np.zeros(len(firsts), np.intp)]

@@ -1,6 +1,6 @@
 """What the Bayesian analyses share: running a sampler, summarising draws, comparing conditions, exporting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.analyses.inference import REFERENCE, compared
+from evenhand.core.errors import SettingsError
 from evenhand.core.options import SamplingOptions
 from evenhand.core.progress import progress
 from evenhand.core.result import Result, Row, long_table
@@ -56,7 +57,10 @@ class Posterior(Result):
         levels = self.method["by_levels"]
         parts = [(name, self.compare(name, level, order[0])) for name, order in levels.items() for level in order[1:]]
         if len(levels) > 1:
-            parts = [(name, replace(part, table=part.table.with_columns(versus=pl.lit(f"{name}: ") + pl.col("versus")))) for name, part in parts]
+            parts = [
+                (name, replace(part, table=part.table.with_columns(versus=pl.lit(f"{name}: ") + pl.col("versus"))))
+                for name, part in parts
+            ]
         table = pl.concat([part.table for _, part in parts], how="diagonal_relaxed")
         draws = np.concatenate([part.draws for _, part in parts if part.draws is not None])
         return self.derive("differences", "Differences in effects between conditions", table, draws=draws)
@@ -74,14 +78,22 @@ class Posterior(Result):
 
         variables = {}
         for quantity in self.table["quantity"].unique(maintain_order=True):
-            drawn = [(row, draws) for row, draws in self.effects(quantity) if draws is not None and row.note != REFERENCE]
-            names = [" | ".join(filter(None, [*row.cell, row.attribute, row.level, *row.more.values()])) for row, _ in drawn]
+            drawn = [
+                (row, draws) for row, draws in self.effects(quantity) if draws is not None and row.note != REFERENCE
+            ]
+            names = [
+                " | ".join(filter(None, [*row.cell, row.attribute, row.level, *row.more.values()])) for row, _ in drawn
+            ]
             if drawn:
                 values, dimension = np.stack([draws for _, draws in drawn], axis=-1), f"{quantity}_term"
                 variables[quantity] = xarray.DataArray(values, {dimension: names}, ("chain", "draw", dimension))
         posterior = xarray.Dataset(variables)
         posterior = posterior.assign_coords({axis: np.arange(posterior.sizes[axis]) for axis in ("chain", "draw")})
         return xarray.DataTree.from_dict({"posterior": posterior})
+
+    def plan_effects(self) -> dict[str, dict[str, float]]:
+        """The categorical attributes' effects, as the `effects` of a plan."""
+        return plan_keys(self.table.to_dicts(), self.method)["effects"]
 
     def effects(self, quantity: str) -> list[Drawn]:
         """The rows of one quantity, with their draws."""
@@ -118,7 +130,9 @@ class Posterior(Result):
         for row, draws in effects:
             if row.cell[place] == first:
                 twin, there = others.get(key(row), (replace(row, note="Not estimable: there are no such rows."), None))
-                found.append((replace(row, note=row.note or (twin.note and f"In '{second}': {twin.note}")), draws, there))
+                found.append(
+                    (replace(row, note=row.note or (twin.note and f"In '{second}': {twin.note}")), draws, there)
+                )
         return found
 
     def summary(self, name: str, title: str, drawn: Sequence[Drawn], signed: bool = True) -> Result:
@@ -127,7 +141,9 @@ class Posterior(Result):
         return self.derive(name, title, table if signed else table.drop("prob_positive"), draws=draws)
 
 
-def summarise(by: Sequence[str], drawn: Sequence[Drawn], confidence: float, interval: str) -> tuple[pl.DataFrame, np.ndarray]:
+def summarise(
+    by: Sequence[str], drawn: Sequence[Drawn], confidence: float, interval: str
+) -> tuple[pl.DataFrame, np.ndarray]:
     """The table of some rows' posteriors, and their draws in one array. A constant has no interval."""
     shape = np.broadcast_shapes((1, 1), *(np.shape(draws) for _, draws in drawn))
     stacked = np.full((len(drawn), *shape), np.nan)
@@ -146,7 +162,12 @@ def summarise(by: Sequence[str], drawn: Sequence[Drawn], confidence: float, inte
 
 
 def sample_posterior(
-    label: str, sampler: Sampler, recipes: Sequence[Recipe], options: SamplingOptions, by: Sequence[str], confidence: float
+    label: str,
+    sampler: Sampler,
+    recipes: Sequence[Recipe],
+    options: SamplingOptions,
+    by: Sequence[str],
+    confidence: float,
 ) -> tuple[Run, pl.DataFrame, np.ndarray, dict[str, Any], list[str]]:
     """Run a sampler until the rows have converged. Returns the run, table, draws, entries for the method, and notes."""
     live = [recipe for _, recipe in recipes if recipe]
@@ -177,6 +198,24 @@ def sample_posterior(
     return done, table, draws, method, [] if found.converged else [warning]
 
 
+def plan_keys(table: Sequence[Mapping[str, Any]], method: Mapping[str, Any]) -> dict[str, Any]:
+    """The levels, effects and typical taste spread of a pilot's result, pooled over any conditions."""
+    if method["analysis"] not in ("partworths", "tastes") or method["outcome_type"] == "rating":
+        raise SettingsError("a pilot must be a fit of partworths or tastes, in log-odds")
+    pooled = [row for row in table if not any(row[name] for name in method["by_levels"])]
+    effects: dict[str, dict[str, float]] = {}
+    for row in pooled:
+        usable = row["attribute"] in method["attributes"] and row["level"] and row["estimate"] is not None
+        if usable and row["quantity"] in ("average", method["cell_quantity"]):
+            effects.setdefault(row["attribute"], {})[row["level"]] = row["estimate"]
+    effects = {name: levels for name, levels in effects.items() if len(levels) > 1}
+    spreads = [
+        row["estimate"] for row in pooled if row["quantity"] == "sd" and row["attribute"] in effects and row["estimate"]
+    ]
+    keys = {"levels": {name: list(levels) for name, levels in effects.items()}, "effects": effects}
+    return keys | ({"taste_sd": float(np.mean(spreads))} if spreads else {})
+
+
 def thinned(draws: np.ndarray, most: int) -> np.ndarray:
     """About `most` evenly spaced draws. The last two axes, chains and draws, become one."""
     flat = draws.reshape(*draws.shape[:-2], -1)
@@ -191,4 +230,6 @@ def _interval(ordered: np.ndarray, level: float, kind: str) -> tuple[float, floa
         return ordered[start], ordered[start + inside]
     whole, part = divmod((1 - level) / 2 * (size - 1), 1)
     i = int(whole)
-    return ordered[i] + part * (ordered[i + 1] - ordered[i]), ordered[-1 - i] + part * (ordered[-2 - i] - ordered[-1 - i])
+    return ordered[i] + part * (ordered[i + 1] - ordered[i]), ordered[-1 - i] + part * (
+        ordered[-2 - i] - ordered[-1 - i]
+    )

@@ -88,7 +88,11 @@ def correctly_predicted(utility: Utility, theta: np.ndarray, by: Sequence[str]) 
     sample, drawn = utility.sample, list[Drawn]()
     factors = [Factor("", np.zeros(len(sample), np.int8), ("",)), *(grouping(sample, name) for name in by)]
     for label, rows, draws in zip(sample.cells.labels, sample.cells.rows, thinned(theta, FIT_DRAWS)):
-        mean = np.average(utility.y[rows], weights=sample.weights_at(rows)) if utility.kind in ("yes_no", "rating") else 0.5
+        mean = (
+            np.average(utility.y[rows], weights=sample.weights_at(rows))
+            if utility.kind in ("yes_no", "rating")
+            else 0.5
+        )
         sums = [np.zeros((len(factor.levels), draws.shape[1] + 2)) for factor in factors]
         for model, source in _pieces(utility, rows):
             eta, weights, possible = model.x @ draws, model.weights, np.ones(len(source))
@@ -131,14 +135,21 @@ def worst_predicted(utility: Utility, theta: np.ndarray, count: int) -> pl.DataF
                 if utility.kind != "yes_no":  # a pair, whose second profile is the next row
                     source = source + (model.y == 0)
             badness = -np.abs(values) if utility.kind == "rating" else values
-            found += [(badness[i], int(source[i]), values[i], label) for i in np.argsort(badness, kind="stable")[:count]]
+            found += [
+                (badness[i], int(source[i]), values[i], label) for i in np.argsort(badness, kind="stable")[:count]
+            ]
     numbers, quantity = sample.columns.row_numbers(), "rating_error" if utility.kind == "rating" else "chance_of_answer"
     table = []
     for _, row, value, label in sorted(found)[:count]:
         opted_out = sample.opt_out is not None and sample.opt_out[row]
-        shown = [a.levels[a.codes[row]] if isinstance(a, Factor) else f"{a.name} {a.values[row]:g}" for a in sample.attributes]
+        shown = [
+            a.levels[a.codes[row]] if isinstance(a, Factor) else f"{a.name} {a.values[row]:g}"
+            for a in sample.attributes
+        ]
         more = {"estimate": value, "data_row": numbers[row], "answer": sample.marked[row]}
-        table.append(Row(quantity, cell=label, more=more | {"profile_name": "Opt-out" if opted_out else "; ".join(shown)}))
+        table.append(
+            Row(quantity, cell=label, more=more | {"profile_name": "Opt-out" if opted_out else "; ".join(shown)})
+        )
     return long_table(sample.cells.names, table)
 
 

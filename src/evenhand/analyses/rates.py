@@ -65,7 +65,9 @@ def rate_findings(group: Subgroup, factor: Factor, confidence: float) -> list[Fi
     return findings + [*_ratios(rates), *_impact_ratios(rates, confidence)] if binary else findings
 
 
-def adjusted_findings(group: Subgroup, factor: Factor, covariates: Sequence[Term], strata: np.ndarray | None) -> list[Finding]:
+def adjusted_findings(
+    group: Subgroup, factor: Factor, covariates: Sequence[Term], strata: np.ndarray | None
+) -> list[Finding]:
     """Differences from a regression on the covariates, within strata; and ratios of the rates that it standardises."""
     sample, rows = group.sample, group.rows
     terms, weights = attribute_terms(sample, [factor], centred=False, scaled=False), sample.unit_weights()[rows]
@@ -78,7 +80,9 @@ def adjusted_findings(group: Subgroup, factor: Factor, covariates: Sequence[Term
         return centred if np.abs(centred).max() > 1e-10 else 0 * centred
 
     design = Coded([0 * codes], [1], [within(term.column(rows)) for term in (*terms, *covariates)])
-    solved = least_squares(design, within(sample.favour[rows]), sample.weights_at(rows), sample.clusters_at(rows), group.method)
+    solved = least_squares(
+        design, within(sample.favour[rows]), sample.weights_at(rows), sample.clusters_at(rows), group.method
+    )
     gaps = solved.estimates(np.eye(len(terms), design.width, 1))
     shares = np.array([np.average(term.column(rows), weights=weights) for term in terms])
     shift = solved.estimate(np.concatenate([[0], shares, np.zeros(len(covariates))]))
@@ -86,7 +90,9 @@ def adjusted_findings(group: Subgroup, factor: Factor, covariates: Sequence[Term
     base = overall and shift and overall - shift
     findings, reason = [], "Not estimable: no comparison with the reference is left once the rest is held fixed."
     for term, gap in zip(terms, gaps):
-        findings.append(Finding("adjusted_difference", factor.name, term.level, group.cell, None if gap else reason, estimate=gap))
+        findings.append(
+            Finding("adjusted_difference", factor.name, term.level, group.cell, None if gap else reason, estimate=gap)
+        )
     for term, gap in zip(terms, gaps) if sample.kind != "rating" else ():
         ratio = gap / base + 1 if gap and base and min(base.value, (base + gap).value) > 1e-9 else None
         note = None if ratio else "No ratio: an adjusted rate is not above zero." if gap else reason
@@ -101,7 +107,9 @@ def _differences(rates: Rates, binary: bool) -> Iterator[Finding]:
     gaps: list[Estimate | None] = [None] * size
     if rates.means[0]:
         design = Coded([rates.factor.codes[rows]], [size])
-        solved = least_squares(design, sample.favour[rows], sample.weights_at(rows), sample.clusters_at(rows), group.method)
+        solved = least_squares(
+            design, sample.favour[rows], sample.weights_at(rows), sample.clusters_at(rows), group.method
+        )
         gaps = solved.estimates(np.eye(size) - np.eye(size)[0])
     rare = np.minimum(rates.events, rates.counts - rates.events)
     for i in range(1, size):
@@ -124,7 +132,11 @@ def _ratios(rates: Rates) -> Iterator[Finding]:
             finding.null, finding.scale = 1.0, "log"
             yield finding
         else:
-            note = "No events in this group." if rates.events[0] else "No events in the reference group: there is no upper limit."
+            note = (
+                "No events in this group."
+                if rates.events[0]
+                else "No events in the reference group: there is no upper limit."
+            )
             finding = rates.finding("ratio", i, ZERO if rates.events[0] else None, note)
             finding.null, finding.interval = None, ratio_interval(rates.intervals[i], rates.intervals[0])
             yield finding

@@ -67,7 +67,9 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         for cell, rows in zip(table.cells.labels, table.cells.rows):
             design, fit, limits = _fit(formula, table, np.arange(len(table.columns))[rows], options, method)
             label = {"model": f"({number})"} if len(options.formula) > 1 else {}
-            findings += [replace(each, cell=cell, more=label) for each in (*_coefficients(design, fit), *_effects(design, fit))]
+            findings += [
+                replace(each, cell=cell, more=label) for each in (*_coefficients(design, fit), *_effects(design, fit))
+            ]
             facts = {"rows": len(design.x), "loglik": fit.loglik, "r_squared": fit.r_squared}
             models.append({**label, **dict(zip(table.cells.names, cell)), "formula": text, **facts})
             notes.append(
@@ -76,7 +78,9 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
                 + (f", censored at {limits[0]:g} and {limits[1]:g}." if options.family == "tobit" else ".")
             )
             if fit.separated.any():
-                notes.append(f"Separation in {_named(design, fit)}: the estimates are Firth's, and their errors too small.")
+                notes.append(
+                    f"Separation in {_named(design, fit)}: the estimates are Firth's, and their errors too small."
+                )
     estimand = f"{options.family.capitalize()} coefficients, and average marginal effects on the outcome"
     details: dict[str, Any] = {"family": options.family, "variance": method, "models": models, **table.counts()}
     by = table.cells.names
@@ -103,7 +107,9 @@ def _fit(
         raise SettingsError("The formula has no terms. Add some, or remove the 0.")
     x = build(columns, data, len(rows))
     for j in np.flatnonzero(~np.isfinite(x).all(axis=0)):
-        here.fail(~np.isfinite(x[:, j]), f"'{columns[j].attribute}' is undefined", "Change the term, or leave those rows out.")
+        here.fail(
+            ~np.isfinite(x[:, j]), f"'{columns[j].attribute}' is undefined", "Change the term, or leave those rows out."
+        )
     limits, weights = options.limits or [float(y.min()), float(y.max())], table.weights[rows]
     if options.family == "tobit" and not ((y > limits[0]) & (y < limits[1])).any():
         raise DataError(f"No value of '{formula.response.text}' lies between the limits. Set limits, or use a probit.")
@@ -111,7 +117,9 @@ def _fit(
     design = _Design(data, columns, x, weights / weights.sum())
     if fit.fit is None:
         cause = f"{_named(design, fit)} predict the outcome perfectly" if fit.separated.any() else "it did not converge"
-        raise DataError(f"The {options.family} fit has no estimate: {cause}. Drop or merge terms; a logit handles this.")
+        raise DataError(
+            f"The {options.family} fit has no estimate: {cause}. Drop or merge terms; a logit handles this."
+        )
     return design, fit, limits
 
 
@@ -125,7 +133,9 @@ def _response(formula: Formula, columns: Columns, family: str) -> np.ndarray:
         "probit": ("0 or 1", (y != 0) & (y != 1)),
         "poisson": ("0 or more", y < 0),
     }.get(family, ("a number", np.zeros(len(y), bool)))
-    columns.refuse(bad | ~np.isfinite(y), f"For a {family} model '{piece.text}' must be {rule}, but is not", "Recode it.")
+    columns.refuse(
+        bad | ~np.isfinite(y), f"For a {family} model '{piece.text}' must be {rule}, but is not", "Recode it."
+    )
     if not np.ptp(y):
         raise DataError(f"'{piece.text}' is the same in every row of a fit, so there is nothing to explain.")
     return y
@@ -139,7 +149,9 @@ def _coefficients(design: _Design, fit: Regression) -> Iterator[Finding]:
     unit = np.eye(len(fit.beta))
     for j, (column, known) in enumerate(zip(design.columns, fit.basis.estimable(np.eye(len(design.columns))))):
         estimate = fit.estimate(fit.beta[j], unit[j]) if known else None
-        yield Finding("coefficient", column.attribute, column.level, note=None if known else UNIDENTIFIED, estimate=estimate)
+        yield Finding(
+            "coefficient", column.attribute, column.level, note=None if known else UNIDENTIFIED, estimate=estimate
+        )
     if len(fit.beta) > len(design.columns):
         yield Finding("sigma", estimate=fit.estimate(fit.beta[-1], unit[-1]), null=None, scale="log")
 
@@ -153,10 +165,14 @@ def _effects(design: _Design, fit: Regression) -> Iterator[Finding]:
 
     def finding(name: str, level: str | None, estimate: Estimate, change: np.ndarray) -> Finding:
         known = bool(change.any() and fit.basis.estimable(change))
-        return Finding("marginal_effect", name, level, note=None if known else UNIDENTIFIED, estimate=estimate if known else None)
+        return Finding(
+            "marginal_effect", name, level, note=None if known else UNIDENTIFIED, estimate=estimate if known else None
+        )
 
     for name, values in design.data.items():
-        touched = [j for j, column in enumerate(design.columns) if any(name in piece.names for piece, _ in column.parts)]
+        touched = [
+            j for j, column in enumerate(design.columns) if any(name in piece.names for piece, _ in column.parts)
+        ]
         columns, change = [design.columns[j] for j in touched], np.zeros(x.shape[1])
         if isinstance(values, Factor):
             settings: dict[str | None, Variable] = {

@@ -41,7 +41,11 @@ def corrected(sample: Sample, options: MarginalOptions, findings: Sequence[Findi
             twin.estimate = tau and (each.estimate - (tau if shifted else 0.0)) / (1 - tau * 2)
             twin.note = each.note if tau else UNDEFINED
         twins.append(twin)
-    source = "measured by the repeated task" if options.reliability is None else f"assuming {options.reliability:.0%} agreement"
+    source = (
+        "measured by the repeated task"
+        if options.reliability is None
+        else f"assuming {options.reliability:.0%} agreement"
+    )
     return twins, [f"Rows whose quantity ends in '_corrected' allow for response error, {source}."]
 
 
@@ -52,9 +56,13 @@ def reliability_table(sample: Sample, options: MarginalOptions, result: Result) 
         findings += _reliability_rows(cell, None, *_agreement(sample, options, i, False))
         kinds = _agreement(sample, options, i, True)
         if all(kinds):
-            findings += _reliability_rows(cell, "Same sides", kinds[0]) + _reliability_rows(cell, "Sides swapped", kinds[1])
+            findings += _reliability_rows(cell, "Same sides", kinds[0]) + _reliability_rows(
+                cell, "Sides swapped", kinds[1]
+            )
     table = tabulate(result.context.by, findings, result.method["confidence"])
-    return result.derive("reliability", "Agreement with the repeated task, and the response error that it implies", table)
+    return result.derive(
+        "reliability", "Agreement with the repeated task, and the response error that it implies", table
+    )
 
 
 def _agreement(sample: Sample, options: MarginalOptions, cell: int, by_kind: bool) -> list[Estimate | None]:

@@ -72,7 +72,9 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
     return rules
 
 
-def pair_tables(codes: Sequence[np.ndarray], sizes: Sequence[int]) -> Iterator[tuple[tuple[int, int], np.ndarray, float]]:
+def pair_tables(
+    codes: Sequence[np.ndarray], sizes: Sequence[int]
+) -> Iterator[tuple[tuple[int, int], np.ndarray, float]]:
     """For each pair of factors: its table of counts, and the p-value of Pearson's test of independence."""
     design = Coded(codes, sizes)
     counts, starts = design.gram(), design.starts

@@ -40,9 +40,11 @@ class Signals:
 
     def terms(self) -> list[Term]:
         """The prior gaps, then a and b for each group, then the controls."""
-        masks = {None: self.group.codes >= 0} if self.common else {
-            level: self.group.codes == j for j, level in enumerate(self.group.levels)
-        }
+        masks = (
+            {None: self.group.codes >= 0}
+            if self.common
+            else {level: self.group.codes == j for j, level in enumerate(self.group.levels)}
+        )
         counts = ((GOOD, self.successes), (BAD, self.trials - self.successes))
         slopes = [Term(name, level, count * mask) for level, mask in masks.items() for name, count in counts]
         return [*self.group_terms(), *slopes, *self.controls]
@@ -89,7 +91,9 @@ def read_signals(sample: Sample, options: BeliefsOptions) -> Signals:
     real = np.arange(len(sample))[sample.profiles(slice(None))]
     columns = sample.columns if sample.opt_out is None else sample.columns.take(real)
     group = columns.factor(options.group)
-    columns.refuse(group.codes < 0, f"The group '{group.name}' is blank", "Fill it in, or leave those tasks out with keep.")
+    columns.refuse(
+        group.codes < 0, f"The group '{group.name}' is blank", "Fill it in, or leave those tasks out with keep."
+    )
     if len(group.levels) < 2:
         raise DataError(f"Column '{group.name}' holds one group, and there is nothing to compare it with.")
     if bool(options.good or options.bad) == bool(options.successes or options.trials):
@@ -108,7 +112,9 @@ def read_chances(columns: Columns, name: str) -> np.ndarray:
     """Stated beliefs, which must be probabilities."""
     values = columns.numbers(name)
     problem = f"Column '{name}' must hold a stated chance from 0 to 1, but does not"
-    columns.refuse(~((values >= 0) & (values <= 1)), problem, "Divide percentages by 100, and leave blanks out with keep.")
+    columns.refuse(
+        ~((values >= 0) & (values <= 1)), problem, "Divide percentages by 100, and leave blanks out with keep."
+    )
     return values
 
 
@@ -125,7 +131,9 @@ def fit_signals(
         return None
     fit = fit_logit(model.select(basis.kept))
     if not fit.converged:
-        raise DataError(f"The fit of {listing({term.attribute: None for term in terms})} did not converge. Drop controls.")
+        raise DataError(
+            f"The fit of {listing({term.attribute: None for term in terms})} did not converge. Drop controls."
+        )
     clustered = cluster_terms(fit.beta, fit.terms, sample.clusters_at(source), method)
     diverged = [] if fit.separated is None else [terms[j] for j in basis.kept[fit.separated]]
     names = [" of ".join(filter(None, [term.attribute, term.level])) for term in diverged]

@@ -49,11 +49,18 @@ class Block:
 
 def link(factors: Sequence[Factor], links: Iterable[Iterable[str]]) -> list[Block]:
     """Join the attributes that any of `links` connects. Rows with no level (opt-outs) get an arbitrary code."""
-    group = {factor.name: i for i, factor in enumerate(factors)}
-    for names in links:
-        joined = {group[name] for name in names}
-        group = {name: min(joined) if number in joined else number for name, number in group.items()}
-    return [_block(tuple(f for f in factors if group[f.name] == number)) for number in sorted(set(group.values()))]
+    place = {factor.name: i for i, factor in enumerate(factors)}
+    sets = linked_sets(len(factors), ([place[name] for name in names] for names in links))
+    return [_block(tuple(factors[i] for i in members)) for members in sets]
+
+
+def linked_sets(count: int, links: Iterable[Iterable[int]]) -> list[list[int]]:
+    """The numbers below `count`, in the sets that `links` connect."""
+    group = list(range(count))
+    for members in links:
+        joined = {group[i] for i in members}
+        group = [min(joined) if number in joined else number for number in group]
+    return [[i for i in range(count) if group[i] == number] for number in sorted(set(group))]
 
 
 def _block(factors: tuple[Factor, ...]) -> Block:

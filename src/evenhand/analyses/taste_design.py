@@ -108,7 +108,9 @@ def _shifters(sample: Sample, options: TastesOptions) -> list[Term]:
     ]
     for name in options.numeric_covariates:
         values = sample.columns.numbers(name)
-        sample.columns.refuse(np.isnan(values), f"The covariate '{name}' is blank", "Fill it in, or leave them out with keep.")
+        sample.columns.refuse(
+            np.isnan(values), f"The covariate '{name}' is blank", "Fill it in, or leave them out with keep."
+        )
         sources.append((sample.columns.name(name), None, values))
     shifters = [Term("", None, np.ones(len(sample)))]
     for name, level, values in sources:

@@ -52,7 +52,9 @@ def choice_shares(
     for means, covariance in zip(np.moveaxis(design.means(draws), -1, 0), np.moveaxis(design.covariance(draws), -1, 0)):
         eta = x @ means @ people + x[:, design.random] @ np.linalg.cholesky(covariance) @ normal
         shares.append((expit(eta) if alone else softmax(eta, axis=0)).mean(axis=1))
-    return [(Row("share", more={"profile_name": name}), each[None]) for name, each in zip(profiles, np.transpose(shares))]
+    return [
+        (Row("share", more={"profile_name": name}), each[None]) for name, each in zip(profiles, np.transpose(shares))
+    ]
 
 
 def held_out(design: TasteDesign, options: TastesOptions, by: Sequence[str], confidence: float) -> pl.DataFrame:

@@ -69,7 +69,10 @@ class Tastes(Posterior):
 
     def correlations(self) -> Result:
         """The correlation of each pair of tastes between respondents, net of covariates."""
-        terms, covariance = [self.design.utility.terms[j] for j in self.design.random], self.design.covariance(self.parameters)
+        terms, covariance = (
+            [self.design.utility.terms[j] for j in self.design.random],
+            self.design.covariance(self.parameters),
+        )
         drawn: list[Drawn] = []
         for i, j in combinations(range(len(terms)), 2):
             other = ": ".join(filter(None, [terms[j].attribute, terms[j].level]))
@@ -118,17 +121,23 @@ def tastes(study: Study, options: TastesOptions) -> Tastes:
     design = taste_design(utility, options)
     sampler = TasteSampler(design.model(slice(None)), options.chains or 4, options.seed, options.respondent_draws)
     recipes, confidence = list(_recipes(design, options.size)), study.settings.confidence
-    run, table, draws, sampling, warnings = sample_posterior("Sampling tastes", sampler, recipes, options, by, confidence)
+    run, table, draws, sampling, warnings = sample_posterior(
+        "Sampling tastes", sampler, recipes, options, by, confidence
+    )
 
     units = utility.units[design.random]
     moments, kept = sampler.respondent_moments(), sampler.respondent_draws()
     kept *= units.astype(np.float32)
     tails = [(1 - confidence) / 2, (1 + confidence) / 2]
-    bounds = np.stack([np.quantile(kept[..., k], tails, axis=(0, 1), method="weibull") for k in range(len(units))], axis=-1)
+    bounds = np.stack(
+        [np.quantile(kept[..., k], tails, axis=(0, 1), method="weibull") for k in range(len(units))], axis=-1
+    )
     people = np.concatenate([moments[:2] * units, moments[2:], bounds])
     table, vague = _flag_vague_spreads(table, units)
     if vague:
-        notes.append(f"Respondents answered too few tasks to learn the spread of {listing(vague)}; its interval is wide.")
+        notes.append(
+            f"Respondents answered too few tasks to learn the spread of {listing(vague)}; its interval is wide."
+        )
     method = record(
         study,
         "tastes",
@@ -167,7 +176,9 @@ def _check(study: Study) -> None:
         raise SettingsError("tastes needs several tasks from a respondent. Name the respondent and task columns.")
     if settings.weights:
         raise SettingsError('tastes takes no weights. Set weights = "" for it, and list their sources as covariates.')
-    if settings.cluster and [study.columns.name(name) for name in settings.cluster] != [study.columns.name(settings.respondent)]:
+    if settings.cluster and [study.columns.name(name) for name in settings.cluster] != [
+        study.columns.name(settings.respondent)
+    ]:
         raise SettingsError("tastes treats respondents as independent. Set cluster = [] for it.")
 
 
@@ -175,12 +186,17 @@ def _recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
     utility, shifters = design.utility, design.shifters
     sample, units = utility.sample, utility.units
     everyone = np.eye(len(shifters))[0]
-    cells = [((), everyone)] + [(cell, at_cell(shifters, sample.cells.names, cell)) for cell in sample.cells.labels if cell]
+    cells = [((), everyone)] + [
+        (cell, at_cell(shifters, sample.cells.names, cell)) for cell in sample.cells.labels if cell
+    ]
     first = first_rows(sample.respondent)
     people = design.shifter_values(first) * np.isin(np.arange(len(shifters)), design.own)
     patterns, counts = np.unique(people, axis=0, return_counts=True)
     if len(patterns) > PATTERNS:
-        patterns, counts = patterns.repeat(counts, axis=0)[len(first) // PATTERNS // 2 :: len(first) // PATTERNS], np.ones(1)
+        patterns, counts = (
+            patterns.repeat(counts, axis=0)[len(first) // PATTERNS // 2 :: len(first) // PATTERNS],
+            np.ones(1),
+        )
 
     def mean(j: int, values: np.ndarray, draws: np.ndarray) -> np.ndarray:
         places = [design.parameter(j, p) for p in range(len(shifters))]
@@ -200,7 +216,9 @@ def _recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
     for cell, values in cells:
         for j, attribute, level in with_references(sample, utility.terms):
             row = Row("mean", attribute, level, cell)
-            yield (replace(row, note=REFERENCE), None) if j is None else recipe(row, j, values, partial(mean, j, values))
+            yield (
+                (replace(row, note=REFERENCE), None) if j is None else recipe(row, j, values, partial(mean, j, values))
+            )
     shares = {"share_positive": (1, 0.0), "share_negative": (-1, 0.0)}
     shares |= {"share_above": (1, size), "share_below": (-1, size)} if size else {}
     for quantity in ("sd", *shares):
@@ -210,7 +228,12 @@ def _recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
     for p, shifter in list(enumerate(shifters))[1:]:
         step = np.eye(len(shifters))[p] / shifter.scale
         for j, term in enumerate(utility.terms):
-            row = Row("shift", term.attribute, term.level, more={"given": ": ".join(filter(None, [shifter.attribute, shifter.level]))})
+            row = Row(
+                "shift",
+                term.attribute,
+                term.level,
+                more={"given": ": ".join(filter(None, [shifter.attribute, shifter.level]))},
+            )
             yield recipe(row, j, step, partial(mean, j, step))
 
 
@@ -218,6 +241,8 @@ def _flag_vague_spreads(table: pl.DataFrame, units: np.ndarray) -> tuple[pl.Data
     """Mark spreads whose interval runs from under a fifth of its top to over half a log-odds."""
     unit = np.ones(table.height)
     unit[(table["quantity"] == "sd").to_numpy()] = units
-    vague = (table["quantity"] == "sd") & (table["lower"] < table["upper"] / 5) & (table["upper"] / pl.Series(unit) > 0.5)
+    vague = (
+        (table["quantity"] == "sd") & (table["lower"] < table["upper"] / 5) & (table["upper"] / pl.Series(unit) > 0.5)
+    )
     names = table.filter(vague)["attribute"].unique(maintain_order=True).to_list()
     return table.with_columns(note=pl.when(vague).then(pl.lit(VAGUE)).otherwise("note")), names

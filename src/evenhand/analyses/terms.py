@@ -65,7 +65,9 @@ def model_terms(sample: Sample, *, intercept: bool, position: bool, scaled: bool
         if len(seen) > 1 and not _adds_rank(sample, place):
             notes.append(f"There is no position effect: the attributes already determine '{place.name}'.")
         elif len(seen) > 1:
-            terms += [Term(place.name, place.levels[code], codes, code) for code in (seen[:1] if len(seen) == 2 else seen[1:])]
+            terms += [
+                Term(place.name, place.levels[code], codes, code) for code in (seen[:1] if len(seen) == 2 else seen[1:])
+            ]
     return terms, notes
 
 
@@ -100,7 +102,9 @@ def profile_vector(sample: Sample, terms: Sequence[Term], profile: Mapping[str, 
         try:
             value = float(given.get(attribute.name, attribute.values[sample.profiles(slice(None))].mean()))
         except ValueError:
-            raise SettingsError(f"'{attribute.name}' is numeric, but a profile gives it '{given[attribute.name]}'.") from None
+            raise SettingsError(
+                f"'{attribute.name}' is numeric, but a profile gives it '{given[attribute.name]}'."
+            ) from None
         row[own[0][0]] = (value - own[0][1].centre) / own[0][1].scale
     return row
 
@@ -154,7 +158,11 @@ def _adds_rank(sample: Sample, factor: Factor | None) -> bool:
     numeric = [each.values[rows] for each in sample.attributes if isinstance(each, Numeric)]
     design = Coded([f.codes[rows] for f in factors], [len(f.levels) for f in factors], numeric)
     gram, starts = design.gram(), design.starts
-    levels = [column for start, stop in zip(starts[1:], starts[2 : len(starts) - len(added)]) for column in range(start + 1, stop)]
+    levels = [
+        column
+        for start, stop in zip(starts[1:], starts[2 : len(starts) - len(added)])
+        for column in range(start + 1, stop)
+    ]
     known = [*levels, *range(starts[-1], design.width)]
     new = [column for column in range(starts[-2], starts[-1]) if gram[column, column]] if factor else [0]
     order = [0, *known, *new[1:]] if factor else [*known, 0]

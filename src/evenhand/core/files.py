@@ -20,6 +20,14 @@ def check_target(target: PathLike, inputs: Iterable[Path]) -> None:
         raise EvenhandError(f"'{path}' is an input of this study, and inputs are never replaced. Choose another name.")
 
 
+def create(target: Path, content: bytes) -> None:
+    """Write a file that the user will edit, and so must never replace one with other content."""
+    if target.exists() and not (target.is_file() and target.read_bytes() == content):
+        raise EvenhandError(f"'{target}' already exists, and is never replaced. Choose another name with --out.")
+    with replacing(target) as draft:
+        draft.write_bytes(content)
+
+
 @contextmanager
 def replacing(target: PathLike, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch path, and move what is written there to `target` once it is complete."""

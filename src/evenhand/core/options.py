@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from evenhand.core.section import Label, Labels, Section
+from evenhand.core.section import FileName, Label, Labels, Section
 
 Variance = Literal["auto", "cr1", "cr2", "cregg"]
 VARIANCE = "Clustered errors: auto is cr2 below 100 clusters and cr1 otherwise; cregg is cr1 with G/(G-1) alone."
@@ -124,6 +124,13 @@ class DescribeOptions(Scope):
 class PlayersOptions(Section):
     game: str | None = Field(default=None, description="Column of games. Default: the cluster.")
     player: str | None = Field(default=None, description="Column of candidates. Default: the player of [ballots].")
+
+
+class ReportOptions(Section):
+    out: FileName | None = Field(default=None, description="The page. Default: report.html.")
+    folder: FileName | None = Field(default=None, description="Also write every table and figure, and the data, here.")
+    seed: int | None = Field(default=None, ge=0, description="Seed of the Bayesian analyses.")
+    grey: bool = Field(default=False, description="Draw the figures in greys.")
 
 
 class Hypothesis(Section):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evenhand.core import limits
-from evenhand.core.section import Label, Labels, Section
+from evenhand.core.section import FileName, Label, Labels, Section
 
 Effects = dict[str, dict[Label, float]]
 Chance = Annotated[float, Field(gt=0, lt=1)]
@@ -35,7 +35,9 @@ class SimulateOptions(Section):
     tasks: int = Field(default=5, ge=1, description="Tasks per respondent, under each within-respondent condition.")
     profiles: int | None = Field(default=None, ge=1, description="Per task (2), vacancy (4) or game (9).")
     effects: Effects = Field(default={}, description="Log-odds effect of each level.")
-    pilot: str | None = Field(default=None, description="A partworths or tastes result saved as JSON: its effects.")
+    pilot: FileName | None = Field(
+        default=None, description="A partworths or tastes result saved as JSON: its effects."
+    )
     taste_sd: float = Field(default=0, ge=0, description="Spread of each effect between respondents.")
     level_weights: dict[str, dict[Label, Annotated[float, Field(ge=0)]]] = Field(
         default={}, description="Relative frequency of levels; 1 where not given."
@@ -57,7 +59,9 @@ class SimulateOptions(Section):
     seed: int = Field(default=1, ge=0, description="One seed gives one data set.")
 
 
-class PowerOptions(Section):
+class PowerOptions(SimulateOptions):
+    """A plan's own keys, such as respondents, may be varied here."""
+
     runs: int = Field(default=1000, ge=10, le=limits.RUNS, description="Simulated studies.")
     seed: int = Field(default=1, ge=0, description="One seed gives one result, on any number of workers.")
     target: float = Field(default=0.8, ge=0.5, lt=1, description="Power for which to give sizes.")

@@ -115,7 +115,9 @@ def long_table(by: Sequence[str], rows: Sequence[Row], **columns: np.ndarray) ->
         given = [row.more.get(name) for row in rows]
         if name in series:
             given = [known if value is None else value for value, known in zip(given, series[name])]
-        values = [None if value != value else value.item() if isinstance(value, np.generic) else value for value in given]
+        values = [
+            None if value != value else value.item() if isinstance(value, np.generic) else value for value in given
+        ]
         series[name] = pl.Series(name, values, dtype=pl.Float64 if name in NUMBERS else None, strict=False)
     numbers = [
         series.pop(name) if name in series else pl.Series(name, [None] * len(rows), pl.Float64) for name in NUMBERS

@@ -1,6 +1,7 @@
 """The base of all settings: frozen, strict about unknown keys, and plain about what is wrong."""
 
 import inspect
+import os
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self, get_args
 
@@ -18,6 +19,7 @@ def _as_label(value: object) -> object:
     return as_label(value) if isinstance(value, str | int | float) else value
 
 
+FileName = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 Label = Annotated[str, BeforeValidator(_as_label)]
 Labels = Annotated[list[Label], BeforeValidator(_as_list)]
 

@@ -16,7 +16,7 @@ from evenhand.core.options import (
     TastesOptions,
 )
 from evenhand.core.plan_options import PowerOptions, SimulateOptions
-from evenhand.core.section import Label, Labels, Section
+from evenhand.core.section import FileName, Label, Labels, Section
 
 
 class Qualtrics(Section):
@@ -52,7 +52,7 @@ class Ballots(Section):
 class Join(Section):
     """A second file, with one row per respondent."""
 
-    data: str = Field(description="The file, relative to the study file.")
+    data: FileName = Field(description="The file, relative to the study file.")
     on: str = Field(description="Its id column.")
     to: str | None = Field(default=None, description="The id column of the main data. Default: the same name.")
 
@@ -67,7 +67,7 @@ class Match(Section):
 class Settings(Scope):
     """Every key of a study file."""
 
-    data: str | None = Field(default=None, description="The data file, relative to the study file.")
+    data: FileName | None = Field(default=None, description="The data file, relative to the study file.")
     outcome: str | None = Field(default=None, description="Column with the choice, yes/no answer, rating or rank.")
     outcome_marks: Literal["selected", "rejected", "rank"] = Field(
         default="selected", description="What a 1, or a higher rating, means; with rank, 1 is best."

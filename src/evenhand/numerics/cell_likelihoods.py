@@ -64,13 +64,17 @@ def _regularised(covariance: np.ndarray, cells: Sequence[CellFit], blocks: Seque
         values, vectors = np.linalg.eigh(covariance)
         covariance = (vectors * np.maximum(values, 0)) @ vectors.T
     ids = [cell.fit.ways[0].ids for cell in cells]
-    load = np.bincount(np.concatenate(ids), np.repeat([len(c.fit.beta) / c.fit.clusters for c in cells], list(map(len, ids))))
+    load = np.bincount(
+        np.concatenate(ids), np.repeat([len(c.fit.beta) / c.fit.clusters for c in cells], list(map(len, ids)))
+    )
     for cell, block, own in zip(cells, blocks, ids):
         modelled[block, block] = cell.fit.bread
         values, vectors = np.linalg.eigh(cell.fit.bread)
         thin = values > 1 / cell.thin
         root = np.sqrt(values[thin] * cell.dispersion)
-        ratios, turn = np.linalg.eigh((vectors[:, thin] / root).T @ covariance[block, block] @ (vectors[:, thin] / root))
+        ratios, turn = np.linalg.eigh(
+            (vectors[:, thin] / root).T @ covariance[block, block] @ (vectors[:, thin] / root)
+        )
         lift = (vectors[:, thin] * root) @ turn * np.sqrt(np.maximum(1 - ratios, 0))
         covariance[block, block] += lift @ lift.T
         stretch[block] = stdtrit(cell.fit.clusters - 1, 0.975) / ndtri(0.975)
@@ -108,7 +112,9 @@ class Counts:
         for c, (x, totals) in enumerate(zip(self.patterns, self.totals)):
             p = expit(theta[:, c] @ x.T)
             precision[c, :, c] = gram(x, totals * (p * (1 - p)).mean(axis=0))
-            linear[c] = self.successes[c] - (totals * p.mean(axis=0)) @ x + precision[c, :, c] @ theta[:, c].mean(axis=0)
+            linear[c] = (
+                self.successes[c] - (totals * p.mean(axis=0)) @ x + precision[c, :, c] @ theta[:, c].mean(axis=0)
+            )
         return Quadratic(precision, linear)
 
     def expand_at_mode(self) -> Quadratic:

@@ -56,7 +56,10 @@ def lay_out(differences: np.ndarray, random: int, task: np.ndarray, respondent: 
     slot, column = slot_starts[shared[task]] + np.arange(len(task)) - first[task], lane[respondent] % LANES
     slots = int(slot_starts[-1])
     check_size(slots * LANES, differences.shape[1])
-    varying, common = np.zeros((slots, random, LANES)), np.zeros((slots * LANES, differences.shape[1] - random), np.float32, "F")
+    varying, common = (
+        np.zeros((slots, random, LANES)),
+        np.zeros((slots * LANES, differences.shape[1] - random), np.float32, "F"),
+    )
     varying[slot, :, column], common[slot * LANES + column] = differences[:, :random], differences[:, random:]
     padding = np.full((slots, LANES), PADDING)
     padding[slot, column] = 0

@@ -56,7 +56,9 @@ def _block(x: Array, offset: Array, slots: Array, beta: Array, gradient: Array, 
 
 
 @kernel
-def likelihood(x: Array, offset: Array, tasks: Array, slots: Array, beta: Array, gradient: Array, chances: Array) -> float:
+def likelihood(
+    x: Array, offset: Array, tasks: Array, slots: Array, beta: Array, gradient: Array, chances: Array
+) -> float:
     """The log-likelihood. Fills in its gradient in `beta`, and each rival's chance."""
     loglik, total = np.empty(x.shape[2]), 0.0
     for b in range(len(beta)):

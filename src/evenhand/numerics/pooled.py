@@ -107,7 +107,9 @@ class PooledSampler:
         for layer in range(len(self.parents), 0, -1):
             (mean, prior), (precision, weighted) = self._prior(layer), evidence[layer - 1]
             total = precision + prior
-            self.values[layer] = (weighted + prior * mean + np.sqrt(total) * self.rng.standard_normal(total.shape)) / total
+            self.values[layer] = (
+                weighted + prior * mean + np.sqrt(total) * self.rng.standard_normal(total.shape)
+            ) / total
 
     def _draw_variances(self) -> None:
         for layer, (members, parent) in enumerate(zip(self.members, self.parents)):
@@ -167,9 +169,9 @@ class PooledSampler:
         from it. The caller makes the move. Returns shape (chains, K), zero where Metropolis refused.
         """
         theta, rows = self.values[0], self.quadratic.precision[cells]
-        slope = self.quadratic.linear[cells] - (theta.reshape(self.chains, -1) @ rows.reshape(-1, theta[0].size).T).reshape(
-            self.chains, len(cells), self.width
-        )
+        slope = self.quadratic.linear[cells] - (
+            theta.reshape(self.chains, -1) @ rows.reshape(-1, theta[0].size).T
+        ).reshape(self.chains, len(cells), self.width)
         if direction is None:
             curvature, direction = rows[:, :, cells].sum(axis=(0, 2)), np.ones((1, 1, 1))
         else:

@@ -12,7 +12,11 @@ def wilson(rate: float, size: float, critical: float) -> Rate:
     """Wilson's (1927) interval, for an effective sample `size`."""
     pull = critical**2 / size
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return rate, max(0.0, (rate + pull / 2 - half) / (1 + pull)) * (rate > 0), min(1.0, (rate + pull / 2 + half) / (1 + pull))
+    return (
+        rate,
+        max(0.0, (rate + pull / 2 - half) / (1 + pull)) * (rate > 0),
+        min(1.0, (rate + pull / 2 + half) / (1 + pull)),
+    )
 
 
 def difference_interval(first: Rate, second: Rate) -> tuple[float, float]:
@@ -32,7 +36,9 @@ def ratio_interval(first: Rate, second: Rate) -> tuple[float, float]:
     return lower(first, second), 1 / reverse if reverse else np.nan
 
 
-def matched_sets(sizes: np.ndarray, members: np.ndarray, events: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
+def matched_sets(
+    sizes: np.ndarray, members: np.ndarray, events: np.ndarray
+) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """For each kind of set that is not settled: how many there are, the members' possible events, and their chances."""
     kinds = []
     for (n, m, k), times in Counter(zip(sizes.tolist(), members.tolist(), events.tolist())).items():

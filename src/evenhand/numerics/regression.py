@@ -64,7 +64,11 @@ def regression(
         clusters = [codes[source] for codes in clusters]
     else:
         model, level = IndexModel(design, y, weights, getattr(families, family)), _INVERSE_LINKS[family](mean)
-        fit = fit_logit(model) if family == "logit" else maximise(model, np.eye(len(kept))[0] * level * constant, iterations=60)
+        fit = (
+            fit_logit(model)
+            if family == "logit"
+            else maximise(model, np.eye(len(kept))[0] * level * constant, iterations=60)
+        )
         if fit.separated is not None or (not fit.converged and family != "linear"):
             separated[kept] = separation(replace(model, x=x[:, kept]))
         null = float(weights.sum() * model.family(np.array([level]), np.array([mean]))[0][0])
@@ -84,10 +88,14 @@ def regression(
     if method == "model":
         clustered = replace(clustered, bread=clustered.bread * squares / max(len(y) - len(kept), 1))
     normal = -weights.sum() / 2 * (np.log(2 * np.pi * squares / weights.sum()) + 1)
-    return Regression(clustered, separated, basis, beta, jacobian, link, normal, 1 - squares / (weights @ (y - mean * constant) ** 2))
+    return Regression(
+        clustered, separated, basis, beta, jacobian, link, normal, 1 - squares / (weights @ (y - mean * constant) ** 2)
+    )
 
 
-def _tobit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, limits: Sequence[float], constant: bool) -> tuple[Fit, np.ndarray]:
+def _tobit(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, limits: Sequence[float], constant: bool
+) -> tuple[Fit, np.ndarray]:
     model, source = families.tobit(x, y, weights, *limits)
     start = np.zeros(x.shape[1] + 1)
     start[0], start[-1] = y.mean() / y.std() * constant, 1 / y.std()

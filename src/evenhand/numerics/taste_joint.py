@@ -136,7 +136,9 @@ class JointMove:
         if not model.half_t:
             pull[: self.shifts] = MEAN_PRECISION * (state.precision @ shifts).ravel()
         density -= pull @ means / 2
-        force = np.concatenate([summed(gradient, model.covariates).ravel(), model.panel.common_gradient(chances)]) - pull
+        force = (
+            np.concatenate([summed(gradient, model.covariates).ravel(), model.panel.common_gradient(chances)]) - pull
+        )
         if not self.everything:
             return density, force, scales, z, beta, root
 

@@ -43,7 +43,9 @@ class Chain:
         adapting = self.iteration < WARM_UP
         if adapting and self.iteration % 4 == 0:
             chances, weight = model.likelihood(state.beta, state.common)[2], max(0.07, 1 / (1 + self.iteration / 8))
-            panel_kernels.blend_information(panel.random, panel.task_starts, panel.slot_starts, chances, weight, self.information)
+            panel_kernels.blend_information(
+                panel.random, panel.task_starts, panel.slot_starts, chances, weight, self.information
+            )
         moved = panel_kernels.move_respondents(
             panel.random,
             panel.utilities(state.common),

@@ -47,7 +47,9 @@ def unfold_ballots(reading: Reading, keys: Ballots) -> Reading:
         pl.col(own).name.prefix("voter_"),
         *(name for name in reading.columns if name.startswith("voter_") and name != vote),
     )
-    candidates = players.drop(TARGET, vote, *(name for name in voters.columns if name.startswith("voter_")), strict=False)
+    candidates = players.drop(
+        TARGET, vote, *(name for name in voters.columns if name.startswith("voter_")), strict=False
+    )
     frame = (
         voters.join(candidates, on=GAME, maintain_order="left_right")
         .filter(pl.col(VOTER) != pl.col(PLAYER))

@@ -32,6 +32,8 @@ def _series(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column.to_numpy(copy=True), nan_to_null=True)
     if column.dtype.kind in "iuf":
         whole = column.dtype.kind != "f" and not column.hasnans
-        return pl.Series(name, column.to_numpy(int) if whole else column.to_numpy(float, na_value=np.nan), nan_to_null=True)
+        return pl.Series(
+            name, column.to_numpy(int) if whole else column.to_numpy(float, na_value=np.nan), nan_to_null=True
+        )
     codes, values = column.factorize()
     return pl.Series(name, [*map(as_label, values.tolist()), None], dtype=pl.String).gather(codes)

@@ -19,7 +19,7 @@ from evenhand.readers.reading import ROW, Reading
 SEPARATORS = ",;\t|"
 HEAD = 30  # records in which to look for the separator and the header
 # Central European and Baltic code pages are left to `encoding`: a few accents cannot tell them from Western ones.
-ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949".split()
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
 def check_bytes(size: int, path: Path) -> None:
@@ -103,7 +103,9 @@ def _separator(text: str) -> tuple[str, int]:
 def _first_fault(text: str, separator: str, width: int) -> str:
     for number, record in enumerate(_records(text, separator), 1):
         if len(record) > width:
-            return f"row {number} has {len(record)} cells where others have {width}. Quote cells that hold {separator!r}."
+            return (
+                f"row {number} has {len(record)} cells where others have {width}. Quote cells that hold {separator!r}."
+            )
     return "it is empty, or a quotation mark is misplaced. Save it again as CSV."
 
 

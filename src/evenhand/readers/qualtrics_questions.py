@@ -42,7 +42,9 @@ def with_questions(reading: Reading, layout: Layout, keys: Qualtrics) -> Layout:
     if stray := set(keys.swapped) - set(keys.repeats):
         raise SettingsError(f"swapped lists {listing(stray)}, which repeats does not. Add it to repeats.")
     if keys.repeats:
-        repeats = [listed(name, task, profiles[:: -1 if name in keys.swapped else 1]) for name, task in keys.repeats.items()]
+        repeats = [
+            listed(name, task, profiles[:: -1 if name in keys.swapped else 1]) for name, task in keys.repeats.items()
+        ]
     else:
         repeats = _shown_repeats(reading, list(tables.values()), choices)
     found = {question.task for question in choices} or {task for task, _ in ratings}
@@ -86,7 +88,9 @@ def _listed_ratings(
 ) -> dict[tuple[int, int], str]:
     slots = [(task, profile) for task in tasks for profile in profiles]
     if keys.ratings and len(keys.ratings) != len(slots):
-        raise SettingsError(f"ratings lists {len(keys.ratings)} questions, but there are {len(slots)} profiles to rate.")
+        raise SettingsError(
+            f"ratings lists {len(keys.ratings)} questions, but there are {len(slots)} profiles to rate."
+        )
     return dict(zip(slots, map(reading.name, keys.ratings)))
 
 

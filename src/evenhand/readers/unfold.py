@@ -88,7 +88,9 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
         raise DataError(f"An attribute is named '{min(clash)}', which the long table needs for itself. Rename it.")
     for name, found in zip(attributes, row_of):
         row = found[task, who]
-        long[name] = _gather(levels, ((task * len(profiles) + profile) * len(rows) + row) * size + who, none | (row < 0))
+        long[name] = _gather(
+            levels, ((task * len(profiles) + profile) * len(rows) + row) * size + who, none | (row < 0)
+        )
         if layout.names:
             long[f"{name} (row)"] = _blanked(row + 1, row < 0)
     if layout.names:
@@ -103,7 +105,10 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
         about, roles["respondent"] = about.with_columns(respondent=pl.col(ROW)), "respondent"
     return reading.then(
         about[who].with_columns(**long),
-        *(f"The respondents' column '{old}' is now '{new}', as a profile column has its name." for old, new in renamed.items()),
+        *(
+            f"The respondents' column '{old}' is now '{new}', as a profile column has its name."
+            for old, new in renamed.items()
+        ),
         ledger=left_out("no profiles were recorded", (due & ~shown).sum(), "task"),
         roles={**reading.roles, **roles},
         private=frozenset(renamed.get(name, name) for name in reading.private),

@@ -20,7 +20,9 @@ def unfold_wide(reading: Reading, keys: Wide, settings: Settings) -> Reading:
             raise SettingsError(f"No column matches '{keys.attributes[name]}' for task {task} and profile '{side}'.")
     per_profile = "{profile}" in keys.outcome
     for task, side in sorted({(task, side if per_profile else "") for task, side in slots} ^ set(outcomes)):
-        raise SettingsError(f"Task {task} {side} has an outcome or profiles, but not both. Check the patterns of [wide].")
+        raise SettingsError(
+            f"Task {task} {side} has an outcome or profiles, but not both. Check the patterns of [wide]."
+        )
     order = tuple(range(len(sides)))
     layout = Layout(
         "wide",
@@ -30,7 +32,9 @@ def unfold_wide(reading: Reading, keys: Wide, settings: Settings) -> Reading:
             for (task, side), column in columns.items()
         },
         fixed_names=dict(enumerate(found)),
-        choices=[] if per_profile else [Question(column, task, order) for (task, _), column in sorted(outcomes.items())],
+        choices=[]
+        if per_profile
+        else [Question(column, task, order) for (task, _), column in sorted(outcomes.items())],
         ratings={(task, sides.index(side)): column for (task, side), column in outcomes.items()} if per_profile else {},
         answers=keys.answers,
         opt_out=keys.opt_out,
@@ -47,5 +51,7 @@ def _matching(reading: Reading, pattern: str) -> dict[tuple[int, str], str]:
     matches = {name: re.fullmatch(expression, name, re.IGNORECASE) for name in reading.columns}
     parts = {reading.name(name): match.groupdict() for name, match in matches.items() if match}
     if not parts:
-        raise SettingsError(f"No column matches the pattern '{pattern}' of [wide]. Write it as 'age_{{task}}_{{profile}}'.")
+        raise SettingsError(
+            f"No column matches the pattern '{pattern}' of [wide]. Write it as 'age_{{task}}_{{profile}}'."
+        )
     return {(int(part.get("task", 1)), part.get("profile", "").lower()): name for name, part in parts.items()}

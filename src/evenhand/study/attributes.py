@@ -58,7 +58,9 @@ def _categorical(columns: Columns, name: str, respondent: np.ndarray) -> Factor:
     factor = columns.factor(name, blank=NOT_SHOWN)
     count = len(factor.levels)
     like_respondent = count == respondent[-1] + 1 and len(respondent) == len(columns)
-    if count > 20 and (count == len(columns) or (like_respondent and not varies_within(factor.codes, respondent).any())):
+    if count > 20 and (
+        count == len(columns) or (like_respondent and not varies_within(factor.codes, respondent).any())
+    ):
         raise DataError(f"Column '{name}' is an id: no two respondents share a value. Remove it from attributes.")
     if not (factor.codes == 0).any():
         raise DataError(f"No row has '{factor.levels[0]}', the reference of '{name}'. Put another first in [levels].")

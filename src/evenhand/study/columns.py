@@ -169,14 +169,18 @@ class Columns:
     def _select(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values[self.rows]
 
-    def _levels(self, name: str, labels: list[str | None], counts: np.ndarray) -> tuple[tuple[str, ...], dict[str, int]]:
+    def _levels(
+        self, name: str, labels: list[str | None], counts: np.ndarray
+    ) -> tuple[tuple[str, ...], dict[str, int]]:
         """The ordered levels, and the level of each label. Spellings of one label merge, unless [levels] lists both."""
         declared = next((order for key, order in self.settings.levels.items() if folded(key) == folded(name)), None)
         spelling = {folded(label): label for _, label in sorted((n, a) for n, a in zip(counts.tolist(), labels) if a)}
         spelling |= {folded(level): level for level in declared or ()}
         meant = {label: label if label in (declared or ()) else spelling[folded(label)] for label in labels if label}
         if merged := sorted(label for label, level in meant.items() if label != level):
-            self.notes[f"In '{name}', {listing(merged)} differed from a level only in case or spacing, and joined it."] = None
+            self.notes[
+                f"In '{name}', {listing(merged)} differed from a level only in case or spacing, and joined it."
+            ] = None
         seen = list(dict.fromkeys(meant.values()))
         if declared is not None:
             if len(set(declared)) < len(declared):
@@ -204,7 +208,9 @@ class Columns:
         text = text.replace(dict.fromkeys(TRUE, "1") | dict.fromkeys(FALSE, "0")).str.replace("\u2212", "-")
         mark = self.settings.decimal or self._decimal_mark(name, text, codes)
         other = "," if mark == "." else "."
-        grouped = text.str.contains(rf"^[+-]?\d{{1,3}}([{other} \u00a0\u202f']\d{{3}})+([{mark}]\d+)?$").fill_null(False)
+        grouped = text.str.contains(rf"^[+-]?\d{{1,3}}([{other} \u00a0\u202f']\d{{3}})+([{mark}]\d+)?$").fill_null(
+            False
+        )
         plain = text.str.replace_all(f"[{other} \u00a0\u202f']", "").zip_with(grouped, text)
         numbers = plain.str.replace_many([other, mark], ["?", "."]).cast(pl.Float64, strict=False)
         bad = numbers.is_null() & text.is_not_null()

@@ -31,7 +31,9 @@ def respondent_flags(sample: Sample) -> dict[str, np.ndarray]:
         seconds = np.bincount(sample.respondent, seconds) / np.bincount(sample.respondent)
         flags["speeder"] = seconds < np.nanmedian(seconds) / 2 if np.isfinite(seconds).any() else seconds < 0
     if sample.repeats:
-        flags["contradicts_repeat"] = np.bincount(sample.respondent[sample.repeats.row], ~sample.repeats.agrees, count) > 0
+        flags["contradicts_repeat"] = (
+            np.bincount(sample.respondent[sample.repeats.row], ~sample.repeats.agrees, count) > 0
+        )
     return flags | {"flagged": np.any(list(flags.values()), axis=0)} if flags else {}
 
 

@@ -71,7 +71,9 @@ class Study:
         if not wanted:
             return Columns(self._reading, settings)
         plain = {key: getattr(settings, key) for key in ("keep", "levels", "labels", "level_labels")}
-        plain = {key: {name: value for name, value in table.items() if name not in wanted} for key, table in plain.items()}
+        plain = {
+            key: {name: value for name, value in table.items() if name not in wanted} for key, table in plain.items()
+        }
         sample = build_sample(Columns(self._reading, settings.updated(plain | {"by": []})))
         frame = self._reading.frame.with_columns(flags.flag_columns(sample, wanted))
         return Columns(replace(self._reading, frame=frame), settings)
@@ -80,6 +82,11 @@ class Study:
     def sample(self) -> Sample:
         """The coded rows that the analyses use."""
         return build_sample(self.columns)
+
+    @property
+    def has_data(self) -> bool:
+        """False for a plan."""
+        return self._reading is not None
 
     @property
     def ledger(self) -> tuple[LeftOut, ...]:
@@ -154,7 +161,12 @@ def load(path: PathLike, **keys: Any) -> Study:
         raise SettingsError(f"The study file '{file}' is not valid TOML in UTF-8: {error}.") from None
     data = keys.pop("data", None)
     for key, value in keys.items():
-        both = isinstance(value, Mapping) and isinstance(stored.get(key), Mapping) and key in Settings.model_fields and section_in(Settings.model_fields[key].annotation)
+        both = (
+            isinstance(value, Mapping)
+            and isinstance(stored.get(key), Mapping)
+            and key in Settings.model_fields
+            and section_in(Settings.model_fields[key].annotation)
+        )
         stored[key] = {**stored[key], **value} if both else value
     given = Settings.parse(stored)
     if data is None and given.data:

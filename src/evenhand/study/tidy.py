@@ -56,7 +56,10 @@ def _named(settings: Settings) -> Iterator[str]:
     sections = ("by", "cluster", "weights", "fit_by", "covariates", "numeric_covariates", "attribute", "unit")
     sections += ("strata", "credentials", "group", "successes", "trials", "good", "bad", "controls", "stated")
     given = settings.given()
-    for table in (given, *(given[key] or {} for key in ("amce", "means", "partworths", "tastes", "beliefs", "gaps") if key in given)):
+    for table in (
+        given,
+        *(given[key] or {} for key in ("amce", "means", "partworths", "tastes", "beliefs", "gaps") if key in given),
+    ):
         for key in roles + sections:
             value = table.get(key) or ()
             yield from [value] if isinstance(value, str) else value

@@ -1,0 +1,59 @@
+"""The ``evenhand`` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from evenhand.core.errors import EvenhandError
+from evenhand.core.version import __version__
+
+COMMANDS = {
+    "report": "Write every analysis that applies as one offline HTML page.",
+    "amce": "Effect of each level on the outcome.",
+    "means": "Mean outcome at each level.",
+    "partworths": "Effects by condition, pooled (Bayesian).",
+    "tastes": "Which respondents discriminate.",
+    "beliefs": "A stereotype, or a refusal to update on evidence?",
+    "gaps": "Callback gaps in an audit of employers or of an AI screener.",
+    "regress": "Regressions with marginal effects, on any table.",
+    "describe": "Summary statistics, and balance between groups.",
+    "checks": "Level frequencies, balance, order effects and flags.",
+    "players": "From ballots to one row per player.",
+    "tidy": "The checked long table, without identifying columns.",
+    "simulate": "Data from a plan.",
+    "power": "Power of a plan, by simulation.",
+    "init": "Draft a study file from a data file.",
+    "example": "Write a simulated study and its report.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Returns 0, or 2 for bad input."""
+    from cyclopts import App, CycloptsError
+
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    app = App(name="evenhand", version=__version__, help_format="plaintext", result_action="return_value")
+    app.help = "Measure discrimination in experiments. SOURCE is a study file, or a data file with options."
+    try:
+        if tokens and tokens[0] in COMMANDS:
+            # Only the command that is run is built, since its options need the settings to be imported.
+            from evenhand.cli.commands import build
+            from evenhand.cli.options import normalised
+
+            app.command(build(tokens[0]), name=tokens[0], help=COMMANDS[tokens[0]])
+            tokens = normalised(tokens)
+        else:
+            for place, (name, summary) in enumerate(COMMANDS.items()):
+                app.command(lambda: None, name=name, help=summary, sort_key=place)
+        app(tokens, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (EvenhandError, CycloptsError) as error:
+        if isinstance(error, CycloptsError):
+            error.verbose = False
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,167 @@
+"""What all figures share: sizes, colours, fonts, safe text and a grid of panels laid out in inches."""
+
+import logging
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import IO, Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from rich.cells import cell_len, chop_cells
+
+from evenhand.core import limits
+from evenhand.present.wording import clean
+
+WIDTHS = {"single": 3.35, "double": 6.9}  # a journal's columns, in inches
+CHARACTER, LINE = 0.064, 0.135  # of 8-point text, in inches
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999933")
+GREYS = ("#111111", "#8c8c8c", "#4d4d4d", "#b8b8b8")
+MARKERS = "osD^vPX"
+OTHER_SCRIPTS = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "Microsoft YaHei",
+    "Hiragino Sans",
+    "Malgun Gothic",
+    "Arial Unicode MS",
+)
+OTHER_SCRIPTS_TOO = ("Noto Sans Devanagari", "Noto Sans Thai", "Noto Sans Bengali", "Nirmala UI")
+
+
+@dataclass(frozen=True)
+class Look:
+    """How the caller wants a figure. `colour`, `row` and `column` name columns of the table."""
+
+    width: float
+    grey: bool = False
+    colour: str | None = None
+    row: str | None = None
+    column: str | None = None
+
+    def ink(self, index: int) -> str:
+        palette = GREYS if self.grey else COLOURS
+        return palette[index % len(palette)]
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a fallback font may have no bold
+    settings: dict[Any, Any] = {
+        "font.size": 8,
+        "font.family": _fonts(),
+        "text.usetex": False,
+        "text.parse_math": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": "#777777",
+        "axes.linewidth": 0.6,
+        "axes.formatter.useoffset": False,
+        "pdf.fonttype": 42,
+        "svg.hashsalt": "evenhand",
+    }
+    with matplotlib.rc_context(settings):
+        yield
+
+
+def write_figure(figure: Figure, target: Any | IO[str], kind: str, *, outlines: bool = True) -> None:
+    """Without `outlines`, an SVG's text stays text for the browser to draw."""
+    undated: dict[str, Any] = {
+        "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+        "pdf": {"CreationDate": None},
+    }
+    with style(), matplotlib.rc_context({"svg.fonttype": "path" if outlines else "none"}):
+        figure.savefig(target, format=kind, dpi=min(300, 30_000 / figure.get_figheight()), metadata=undated.get(kind))
+
+
+def wrapped(text: str, inches: float, bold: bool = False) -> str:
+    """Text broken to fit a width, with dollar signs kept from starting mathematics."""
+    characters, text = max(4, int(inches / CHARACTER / (1.12 if bold else 1))), clean(text)
+    lines = [part for line in textwrap.wrap(text, characters) for part in chop_cells(line, characters)]
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def text_width(text: str, bold: bool = False) -> float:
+    return (cell_len(text) + 1) * CHARACTER * (1.12 if bold else 1)
+
+
+def lines_in(text: str) -> int:
+    return text.count("\n") + 1 if text else 0
+
+
+def panels(
+    look: Look,
+    titles: Sequence[Sequence[str | None]],
+    height: float,
+    *,
+    left: float,
+    x_label: str,
+    legend: Sequence[tuple[Artist, str]] = (),
+    legend_title: str = "",
+    gap: float = 0.18,
+) -> tuple[Figure, list[list[Axes]]]:
+    """A grid with a panel `height` inches tall for each title that is not None, a legend above and a label below."""
+    columns = len(titles[0])
+    limits.check(len(titles) * columns, 120, "panels in the figure", "Plot fewer conditions, or one quantity.")
+    width = (look.width - left - 0.15 - gap * (columns - 1)) / columns
+    limits.check(
+        columns, int((look.width - left) / (0.35 + gap)), "panels side by side", "Use row for them, or a wider figure."
+    )
+    headings = [[wrapped(title or "", width + gap / 2) for title in row] for row in titles]
+    tops = [0.1 + LINE * max(map(lines_in, row)) for row in headings]
+    entries = [wrapped(label, look.width - 0.7) for _, label in legend]
+    across = max(1, int((look.width - 0.2) / (0.45 + max((text_width(label) for _, label in legend), default=0))))
+    legend_title = wrapped(legend_title, look.width - 0.2) if legend else ""
+    key = (LINE + 0.035) * (
+        -(-len(entries) // across) * max(map(lines_in, entries), default=0) + lines_in(legend_title)
+    )
+    below = wrapped(x_label, look.width - left - 0.1)
+    total = key + 0.08 + sum(tops) + len(titles) * (height + 0.24) + LINE * lines_in(below) + 0.08
+    figure, grid, y = Figure(figsize=(look.width, total)), [], total - key - 0.08
+    for row, texts, top in zip(titles, headings, tops):
+        y -= top + height
+        grid.append([])
+        for j, text in enumerate(texts):
+            if row[j] is not None:
+                x = left + j * (width + gap)
+                axes = figure.add_axes((x / look.width, y / total, width / look.width, height / total))
+                axes.xaxis.set_major_locator(MaxNLocator(max(2, min(6, int(width / 0.55))), steps=[1, 2, 5, 10]))
+                figure.text((x + width / 2) / look.width, (y + height + 0.04) / total, text, ha="center", va="bottom")
+                grid[-1].append(axes)
+        y -= 0.24
+    figure.text((left + look.width - 0.15) / 2 / look.width, 0.05 / total, below, ha="center", va="bottom")
+    if legend:
+        handles = [handle for handle, _ in legend]
+        labels = [f" {entry}" for entry in entries]  # matplotlib hides a label that starts with an underscore
+        figure.legend(
+            handles,
+            labels,
+            loc="upper center",
+            ncols=across,
+            frameon=False,
+            title=legend_title or None,
+            handletextpad=0.2,
+            columnspacing=1.0,
+            borderaxespad=0.1,
+        )
+    return figure, grid
+
+
+def in_rows(titles: Sequence[str], across: int) -> list[list[str | None]]:
+    """Titles as a grid, padded with None."""
+    across = min(across, len(titles))
+    padded = [*titles, *[None] * (-len(titles) % across)]
+    return [padded[start : start + across] for start in range(0, len(padded), across)]
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in OTHER_SCRIPTS + OTHER_SCRIPTS_TOO if name in installed)]
