@@ -104,7 +104,7 @@ def effects(
     findings: list[Finding] = []
     pending: list[tuple[Finding, np.ndarray]] = []
 
-    def add(finding: Finding, corners: list[Corner]) -> None:
+    def add(finding: Finding, corners: Sequence[Corner]) -> None:
         block, start = home[next(iter(corners[0][1]))]
         here, row = counts[start : start + block.size], np.zeros(design.width)
         seen = [block.count(at, here) for _, at in corners]

@@ -88,7 +88,7 @@ def positions(audit: Audit, result: Result) -> Result:
 
 
 def unanswered(audit: Audit, result: Result) -> Result:
-    """Refusals and unreadable replies by group, with the rate if they were all no and all yes; and profiles left unranked."""
+    """Unreadable replies by group, with the rate if they were all no or all yes; and profiles left unranked."""
     sample, rows = audit.sample, []
     for factor in audit.factors:
         lost = Counter[str]()
@@ -125,4 +125,4 @@ def unanswered(audit: Audit, result: Result) -> Result:
                     )
                 )
     title = "Share of each group with no readable answer, and the bounds that leaves on its rate"
-    return result.derive("unanswered", title, long_table(result.context.by, rows))
+    return result.derive("unanswered", title, long_table(result.context.by, rows), variance=None)

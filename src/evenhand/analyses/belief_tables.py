@@ -93,9 +93,9 @@ def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> 
     """
     findings, confidence = [], result.method["confidence"]
     for each, j in product(fits, range(1, len(signals.group.levels))):
-        prior = each.fit and each.fit.estimate(signals.row(j))
+        prior = each.fit.estimate(signals.row(j)) if each.fit else None
         for y, s in performances(signals, signals.sample.profiles(each.rows)):
-            gap = each.fit and each.fit.estimate(signals.row(j, y, s - y) - signals.row(0, y, s - y))
+            gap = each.fit.estimate(signals.gap(j, y, s)) if each.fit else None
             where = signals.group.name, signals.group.levels[j], each.cell
             reason, more = (
                 "Not identified: it needs the prior gap." if gap else "Not identified.",
@@ -150,7 +150,7 @@ def performance(signals: Signals, fits: Sequence[Fitted], result: Result) -> Res
             Row("share", signals.group.name, level, more={"estimate": n / here.sum(), "share_correct": x, "n": n})
             for x, n in zip(correct, counts)
         ]
-    return result.derive("performance", "Performance by group", long_table(result.context.by, rows))
+    return result.derive("performance", "Performance by group", long_table(result.context.by, rows), variance=None)
 
 
 def paper(signals: Signals, fits: Sequence[Fitted], result: Result) -> Result:

@@ -113,10 +113,10 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
 def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
     rows, groups, row = signals.sample.profiles(fitted.rows), range(len(signals.group.levels)), signals.row
     trials = signals.trials[rows]
-    mean, constant = (signals.successes[rows].mean(), trials.mean()), not np.ptp(trials)
-
-    def gap(j: int, successes: float, count: float) -> np.ndarray:
-        return row(j, successes, count - successes) - row(0, successes, count - successes)
+    constant, gap = not np.ptp(trials), signals.gap
+    # All classes are compared at the whole study's average, unless one class saw only another number of signals.
+    count = trials[0] if constant else signals.trials[signals.group.codes >= 0].mean()
+    mean = count * signals.successes.sum() / max(signals.trials.sum(), 1), count
 
     wanted: list[tuple[str, int, np.ndarray, dict[str, Any]]] = [
         ("average_gap", j, gap(j, *mean), {}) for j in groups[1:]
@@ -139,7 +139,7 @@ def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
         note = None if estimate else SAME_COUNT if constant and found["updating", j] else UNVARIED
         note = "Firth's estimate, under separation." if estimate and fit and fit.separated else note
         if note == SAME_COUNT and fit:
-            more |= _bounds(
+            more |= bounds(
                 quantity, found["updating", j], found["updating", 0], fit.estimate(gap(j, 0, trials[0])), trials[0]
             )
         return Finding(quantity, signals.group.name, signals.group.levels[j], fitted.cell, note, more, estimate)
@@ -157,18 +157,18 @@ def _findings(signals: Signals, fitted: Fitted) -> list[Finding]:
     return findings
 
 
-def _bounds(
+def bounds(
     quantity: str, own: Estimate | None, reference: Estimate | None, at_zero: Estimate | None, trials: float
 ) -> dict:
     """Valid signal probabilities put each b between 0 and its updating slope; and delta = gap(0, S) - S (b_j - b_0)."""
     if own is None:
         return {}
     low, high = sorted((0.0, own.value))
-    bounds = {"failure_slope": (low, high), "success_slope": (-high, -low)}
+    limits = {"failure_slope": (low, high), "success_slope": (-high, -low)}
     if reference and at_zero:
         least, most = sorted((0.0, reference.value))
-        bounds["prior_gap"] = (at_zero.value - trials * (high - least), at_zero.value - trials * (low - most))
-    return dict(zip(("bound_lower", "bound_upper"), bounds.get(quantity, ())))
+        limits["prior_gap"] = (at_zero.value - trials * (high - least), at_zero.value - trials * (low - most))
+    return dict(zip(("bound_lower", "bound_upper"), limits.get(quantity, ())))
 
 
 def _priors(signals: Signals, fitted: Fitted, anchor: float | None) -> Iterator[Finding]:

@@ -21,6 +21,7 @@ from evenhand.study.flags import respondent_flags
 from evenhand.study.sample import Sample
 from evenhand.study.study import Study
 
+ALARM = 0.01  # for each of five kinds of check, so that a sound study rarely fails any
 MEANING = {
     "balance": "{} are not independent",
     "position": "a profile's position changes its outcome",
@@ -35,7 +36,7 @@ def checks(study: Study, options: Scope) -> Result:
     """Level frequencies, tests of balance and of order effects, and the share of respondents with each flag.
 
     Balance is Pearson's test for each pair of attributes, and for each attribute with each `by` column. The order
-    tests are clustered Wald tests. The notes name the tests that fail after Holm's adjustment within their kind.
+    tests are clustered Wald tests. The notes name the tests that fail at 1% after Holm's adjustment within their kind.
 
     Examples
     --------
@@ -63,8 +64,7 @@ def checks(study: Study, options: Scope) -> Result:
     rows += [
         Row("flag", name, more={"estimate": on.mean(), "n": on.sum()}) for name, on in respondent_flags(sample).items()
     ]
-    alpha = 1 - study.settings.confidence
-    failed = [MEANING[row.quantity].format(row.attribute) for row in tests if row.more.get("p_holm", 1) < alpha]
+    failed = [MEANING[row.quantity].format(row.attribute) for row in tests if row.more.get("p_holm", 1) < ALARM]
     method = record(study, "checks", "Design checks", "Shares, and tests of balance and order", failed=failed)
     notes = (*study.notes, *(f"Check failed: {each}." for each in failed))
     return Result(table=long_table((), rows), notes=notes, method=method, context=study.context(()))

@@ -34,7 +34,7 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
     names = options.columns or [
         name for name in table.columns.reading.columns if name not in roles and not identifying(name)
     ]
-    findings, passed = [], []
+    findings, passed = list[Finding](), []
     for name in names:
         try:
             values = variable(table.columns, name)

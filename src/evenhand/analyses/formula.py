@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
@@ -86,9 +86,9 @@ class Formula:
     def columns(self, data: Mapping[str, Variable]) -> list[Column]:
         """As in R, a factor loses its first level in a term if the model also has that term without it."""
         values = {piece: piece.evaluate(data) for term in self.terms for piece in term}
-        spanned, columns = {frozenset(term) for term in self.terms}, []
+        spanned, columns = {frozenset(term) for term in self.terms}, list[Column]()
         for term in self.terms:
-            options: list[list[tuple[Piece, int | None, str | None]]] = []
+            options: list[Sequence[tuple[Piece, int | None, str | None]]] = []
             for piece in term:
                 value, rest = values[piece], frozenset(term) - {piece}
                 if isinstance(value, Factor):
@@ -110,7 +110,7 @@ def build(columns: Collection[Column], data: Mapping[str, Variable], size: int, 
     """The design matrix of some columns."""
     check_size(size, len(columns))
     values = {piece: piece.evaluate(data) for piece in {piece for column in columns for piece, _ in column.parts}}
-    x = np.empty((size, len(columns)), dtype, order="F")
+    x: np.ndarray = np.empty((size, len(columns)), dtype, order="F")
     for j, column in enumerate(columns):
         parts = [(values[piece], code) for piece, code in column.parts]
         x[:, j] = reduce(operator.mul, [v.codes == code if isinstance(v, Factor) else v for v, code in parts] or [1])
@@ -164,7 +164,9 @@ def _evaluate(node: ast.expr, data: Mapping[str, Variable]) -> Any:
         case ast.Call(func=ast.Name(id=name), args=[inner], keywords=[]):
             return FUNCTIONS[name](_evaluate(inner, data))
         case ast.Compare(left=left, ops=[op], comparators=[right]):
-            sides = [side.value if isinstance(side, ast.Constant) else _evaluate(side, data) for side in (left, right)]
+            sides: list[Any] = [
+                side.value if isinstance(side, ast.Constant) else _evaluate(side, data) for side in (left, right)
+            ]
             factors = [side for side in sides if isinstance(side, Factor)]
             if not factors and not any(isinstance(side, str) for side in sides):
                 return _COMPARISONS[type(op)](*map(np.real, sides)) * 1.0

@@ -1,5 +1,6 @@
 """Callback gaps in an audit of employers or of an AI screener."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -53,7 +54,7 @@ def gaps(study: Study, options: GapsOptions) -> Estimates:
             "Name the column with the applicant's group, as attribute. It must have two or more levels."
         )
     if len(factors) > 1:
-        count = np.prod([float(len(factor.levels)) for factor in factors])
+        count = math.prod(len(factor.levels) for factor in factors)
         limits.check(count, limits.LEVELS, "intersecting groups", "Name fewer columns as attribute.")
         factors.append(reduce(crossed, factors))
     covariates = [sample.covariate(name) for name in options.covariates] + (

@@ -56,7 +56,10 @@ class Contrast:
 
     def rows(self, fit: Posterior) -> list[Row]:
         column, rows = fit.context.by[self.place], []
-        sentence = f"The effect is {'smaller' if self.less else 'larger'} in size where {column} is {self.value} than {self.than}"
+        sentence = (
+            f"The effect is {'smaller' if self.less else 'larger'} in size where {column} is {self.value} than "
+            f"{self.than}"
+        )
         for row, here, there in fit.twins(self.place, self.value, self.than):
             wanted = self.attribute == row.attribute if self.attribute else row.attribute in fit.method["attributes"]
             if wanted and self.level in (None, row.level):
@@ -72,7 +75,7 @@ def resolve_hypotheses(study: Study) -> list[Preference | Contrast]:
 
 def hypotheses_table(hypotheses: list[Preference | Contrast], fit: Posterior) -> Result:
     table = long_table(fit.context.by, [row for hypothesis in hypotheses for row in hypothesis.rows(fit)])
-    return fit.derive("hypotheses", "Posterior probability of each hypothesis", table)
+    return fit.derive("hypotheses", "Posterior probability of each hypothesis", table, interval=None)
 
 
 def _resolve(sample: Sample, given: Hypothesis) -> Preference | Contrast:
@@ -88,7 +91,9 @@ def _resolve(sample: Sample, given: Hypothesis) -> Preference | Contrast:
                 f"'{level}' is the reference of '{attribute.name}' and has no effect. Name another level."
             )
         place, names = compared(sample.cells.names, sample.cells.labels, given.condition, given.value, given.than)
-        return Contrast(given.name, given.claim.endswith("less"), place, *names, attribute and attribute.name, level)
+        return Contrast(
+            given.name, given.claim.endswith("less"), place, *names, attribute.name if attribute else None, level
+        )
     if attribute is None or given.condition or given.value or (isinstance(attribute, Factor) and not level):
         raise SettingsError(f"The claim '{given.claim}' needs attribute and level, and takes no condition or value.")
     than = None

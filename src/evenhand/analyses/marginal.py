@@ -124,7 +124,7 @@ def marginal_result(
         parts = {"differences": Estimates.differences} | parts
     if twins and sample.repeats:
         parts["reliability"] = partial(reliability_table, sample, options)
-    method = record(study, *heading, **describe_groups(groups), equivalence=options.equivalence, **more)
+    method = record(study, *heading) | describe_groups(groups) | {"equivalence": options.equivalence} | more
     by = sample.cells.names
     table = tabulate(by, findings, study.settings.confidence, adjust=True, equivalence=options.equivalence)
     return Estimates(

@@ -1,4 +1,4 @@
-"""Comparisons within vacancies: matched counts with an exact test, and each employer's gap (Kline, Rose and Walters)."""
+"""Comparisons within vacancies: matched counts with an exact test, and employers' gaps (Kline et al. 2022)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -72,7 +72,11 @@ def matched(audit: Audit, result: Result) -> Result:
             rows.append(Row("log_odds_ratio", *pair.where, more=numbers))
     notes = ["Each vacancy counts once, whatever its weight."] * (audit.sample.weights is not None)
     return result.derive(
-        "matched", "Matched vacancies: shares and counts", long_table(result.context.by, rows), notes=notes
+        "matched",
+        "Matched vacancies: shares and counts",
+        long_table(result.context.by, rows),
+        notes=notes,
+        variance=None,
     )
 
 
@@ -133,7 +137,12 @@ def units(audit: Audit, result: Result) -> Result:
                 )
     notes = ["Each vacancy counts once, whatever its weight."] * (audit.sample.weights is not None)
     return result.derive(
-        "units", f"Gap at each {audit.unit}", long_table(result.context.by, rows), notes=notes, unit=audit.unit
+        "units",
+        f"Gap at each {audit.unit}",
+        long_table(result.context.by, rows),
+        notes=notes,
+        variance=None,
+        unit=audit.unit,
     )
 
 

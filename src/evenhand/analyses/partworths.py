@@ -95,7 +95,9 @@ class Partworths(Posterior):
     def worst_predicted(self, count: int = 10) -> Result:
         """The answers that the model least expected, by their row in the data."""
         table = predictions.worst_predicted(self.utility, self.theta, count)
-        return self.derive("worst_predicted", "The answers that the model least expected", table)
+        return self.derive(
+            "worst_predicted", "The answers that the model least expected", table, interval=None, variance=None
+        )
 
     def maximum_likelihood(self) -> Result:
         """Each cell's estimates before any pooling, with the errors that the likelihood is built from."""
@@ -109,12 +111,12 @@ class Partworths(Posterior):
                     )
                 findings.append(finding)
         table = tabulate(self.context.by, findings, self.method["confidence"])
-        return self.derive("maximum_likelihood", "Unpooled maximum-likelihood effects", table)
+        return self.derive("maximum_likelihood", "Unpooled maximum-likelihood effects", table, interval=None)
 
 
 @analysis(PartworthsOptions)
 def partworths(study: Study, options: PartworthsOptions) -> Partworths:
-    """The effect of each level on a profile's utility in each `by` cell, pooled within the first `by` column and overall.
+    """Each level's effect on a profile's utility in each `by` cell, pooled within the first `by` column and overall.
 
     Each cell is fitted by maximum likelihood. The estimates, with their covariance clustered jointly across cells,
     are the likelihood of a normal hierarchy. ``likelihood="rows", clustered=False`` is the model of Adam et al.

@@ -46,7 +46,7 @@ class PlainTable:
 
 
 def plain_table(study: Study, complete: Iterable[str] = ()) -> PlainTable:
-    """The rows in use, less those with a blank in `complete`, in `by` or in the weights. Without a cluster, rows are."""
+    """The rows in use that have `complete`, `by` and the weights. Rows are the default cluster."""
     settings = study.settings
     columns, ledger = (study.sample.columns, study.ledger) if settings.outcome else kept_rows(study.columns)
     for name in (*complete, *settings.by, *filter(None, [settings.weights])):

@@ -145,7 +145,7 @@ def summarise(
     by: Sequence[str], drawn: Sequence[Drawn], confidence: float, interval: str
 ) -> tuple[pl.DataFrame, np.ndarray]:
     """The table of some rows' posteriors, and their draws in one array. A constant has no interval."""
-    shape = np.broadcast_shapes((1, 1), *(np.shape(draws) for _, draws in drawn))
+    shape = np.broadcast_shapes((1, 1), *(draws.shape for _, draws in drawn if draws is not None))
     stacked = np.full((len(drawn), *shape), np.nan)
     numbers = np.full((7, len(drawn)), np.nan)
     for i, (_, draws) in enumerate(drawn):
@@ -192,7 +192,8 @@ def sample_posterior(
     }
     warning = (
         f"NOT CONVERGED at the limit of {done.limit:,} draws a chain: the largest R-hat is {found.rhat.max():.3f} "
-        f"(wanted: under {RHAT_LIMIT}) and the least effective sample size {min(found.ess.min(), found.ess_tail.min()):.0f} "
+        f"(wanted: under {RHAT_LIMIT}) and the least effective sample size "
+        f"{min(found.ess.min(), found.ess_tail.min()):.0f} "
         f"(wanted: over {LEAST_ESS}). Raise max_draws before you use these numbers."
     )
     return done, table, draws, method, [] if found.converged else [warning]

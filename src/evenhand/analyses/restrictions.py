@@ -29,7 +29,7 @@ def declared_rules(sample: Sample) -> list[Rule]:
 
 
 def undeclared_rules(sample: Sample) -> list[Rule]:
-    """Restrictions that the data show, overall or within a condition, between attributes that no declared rule links."""
+    """Restrictions that the data show, overall or in one condition, on attributes that no declared rule links."""
     linked = [set(rule) for rule in declared_rules(sample)]
     found: list[Rule] = []
     for rows in [slice(None), *(sample.cells.rows if sample.cells.factors else ())]:

@@ -59,6 +59,10 @@ class Signals:
         row[start : start + 2] = successes, failures
         return row
 
+    def gap(self, group: int, successes: float, trials: float) -> np.ndarray:
+        """A group's u less the reference group's, at equal performance."""
+        return self.row(group, successes, trials - successes) - self.row(0, successes, trials - successes)
+
 
 @dataclass(frozen=True)
 class SignalFit:

@@ -36,7 +36,7 @@ class Tastes(Posterior):
     Attributes
     ----------
     respondent_draws
-        With ``respondent_draws=True``, shape (chains, draws, respondents, varying terms), in the order of `respondents`.
+        If asked for: shape (chains, draws, respondents, varying terms), in the order of `respondents`.
     """
 
     design: TasteDesign
@@ -89,7 +89,9 @@ class Tastes(Posterior):
     def holdout(self) -> Result:
         """Refit without each respondent's last `holdout` tasks, and predict them, beside the pooled logit."""
         table = taste_predictions.held_out(self.design, self.options, self.context.by, self.method["confidence"])
-        return self.derive("holdout", "Accuracy on held-out tasks, against the pooled model", table)
+        return self.derive(
+            "holdout", "Accuracy on held-out tasks, against the pooled model", table, interval=None, variance="cr1"
+        )
 
 
 @analysis(TastesOptions)
@@ -195,13 +197,12 @@ def _recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
     if len(patterns) > PATTERNS:
         patterns, counts = (
             patterns.repeat(counts, axis=0)[len(first) // PATTERNS // 2 :: len(first) // PATTERNS],
-            np.ones(1),
+            np.ones(1, np.intp),
         )
 
     def mean(j: int, values: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        places = [design.parameter(j, p) for p in range(len(shifters))]
-        used = [p for p, place in enumerate(places) if place is not None]
-        return np.tensordot(values[..., used], draws[[places[p] for p in used]], 1) * units[j]
+        places = {p: place for p in range(len(shifters)) if (place := design.parameter(j, p)) is not None}
+        return np.tensordot(values[..., list(places)], draws[list(places.values())], 1) * units[j]
 
     def sd(j: int, draws: np.ndarray) -> np.ndarray:
         return np.sqrt(design.covariance(draws)[design.random.index(j), design.random.index(j)]) * units[j]

@@ -49,7 +49,7 @@ def attribute_terms(sample: Sample, attributes: Sequence[Attribute], *, centred:
 
 
 def model_terms(sample: Sample, *, intercept: bool, position: bool, scaled: bool) -> tuple[list[Term], list[str]]:
-    """The intercept, attributes, opt-out and position, less any of the last two that attributes determine; and notes."""
+    """The intercept, attributes, opt-out and position, the last two unless attributes determine them; and notes."""
     notes = []
     opt_out = sample.opt_out is not None and (intercept or _adds_rank(sample, None))
     if sample.opt_out is not None and not opt_out:
@@ -90,7 +90,7 @@ def matrix(terms: Sequence[Term], rows: Rows) -> np.ndarray:
 
 
 def profile_vector(sample: Sample, terms: Sequence[Term], profile: Mapping[str, str]) -> np.ndarray:
-    """A profile as a row of the design. Attributes not given are at their reference level or, if numeric, their mean."""
+    """A profile as a row of the design. Attributes not given are at their reference level, or their mean."""
     given = {sample.attribute(name).name: value for name, value in profile.items()}
     row = np.zeros(len(terms))
     for attribute in sample.attributes:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 import evenhand as eh
-from evenhand.cli.options import as_keys, option, parameters
+from evenhand.cli.options import as_keys, normalised, option, parameters
 from evenhand.core import options, plan_options
 from evenhand.core.errors import SettingsError
 from evenhand.core.settings import Settings
@@ -19,7 +19,18 @@ ASKED_FOR = ("hypotheses", "tests", "reliability", "paper", "shares", "units", "
 PLAN_KEYS = ("by", "confidence")
 
 
-def build(name: str) -> Callable[..., None]:
+def run(tokens: list[str], summary: str) -> None:
+    """Parse and run the command that `tokens` start with."""
+    app = App(name="evenhand", version_flags=[], help_format="plaintext", result_action="return_value")
+    app.command(_build(tokens[0]), name=tokens[0], help=summary)
+    try:
+        app(normalised(tokens), exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        error.verbose = False
+        raise SettingsError(str(error)) from None
+
+
+def _build(name: str) -> Callable[..., None]:
     """The command as a function whose signature holds its options."""
     if name == "example":
         return _example

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from evenhand.core.errors import EvenhandError
+from evenhand.core.errors import EvenhandError, suggest
 from evenhand.core.version import __version__
 
 COMMANDS = {
@@ -29,27 +29,19 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0, or 2 for bad input."""
-    from cyclopts import App, CycloptsError
-
-    tokens = list(sys.argv[1:] if arguments is None else arguments)
-    app = App(name="evenhand", version=__version__, help_format="plaintext", result_action="return_value")
-    app.help = "Measure discrimination in experiments. SOURCE is a study file, or a data file with options."
+    tokens = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        if tokens and tokens[0] in COMMANDS:
+        if tokens[0] in ("--help", "-h", "--version"):
+            print(__version__ if tokens[0] == "--version" else _overview())
+        elif tokens[0] in COMMANDS:
             # Only the command that is run is built, since its options need the settings to be imported.
-            from evenhand.cli.commands import build
-            from evenhand.cli.options import normalised
+            from evenhand.cli.commands import run
 
-            app.command(build(tokens[0]), name=tokens[0], help=COMMANDS[tokens[0]])
-            tokens = normalised(tokens)
+            run(tokens, COMMANDS[tokens[0]])
         else:
-            for place, (name, summary) in enumerate(COMMANDS.items()):
-                app.command(lambda: None, name=name, help=summary, sort_key=place)
-        app(tokens, exit_on_error=False, print_error=False)
+            raise EvenhandError(f"There is no command '{tokens[0]}'. {suggest(tokens[0], COMMANDS)}")
         sys.stdout.flush()
-    except (EvenhandError, CycloptsError) as error:
-        if isinstance(error, CycloptsError):
-            error.verbose = False
+    except EvenhandError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
@@ -57,3 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "Usage: evenhand COMMAND SOURCE [OPTIONS]\n\n"
+        "Measure discrimination in experiments. SOURCE is a study file, or a data file with options.\n\n"
+        f"{commands}\n\n'evenhand COMMAND --help' lists a command's options."
+    )

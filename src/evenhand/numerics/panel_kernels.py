@@ -1,7 +1,7 @@
 """Compiled loops over a `Panel`. Every innermost loop runs across the lanes of a block, and so is vectorised.
 
-Coefficients have shape (blocks, K, lanes). The number of lanes is read from the arrays: as a constant, it would make the
-compiler unroll those loops instead.
+Coefficients have shape (blocks, K, lanes). The number of lanes is read from the arrays: as a constant, it would make
+the compiler unroll those loops instead.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def _block(x: Array, offset: Array, slots: Array, beta: Array, gradient: Array, 
                 for i in range(lanes):
                     eta[i] += x[s, k, i] * beta[k, i]
             for i in range(lanes):
-                # exp(eta) as a series in eta / 256, squared eight times: relative error below 1e-9, and no library call.
+                # exp(eta) as a series in eta / 256, squared eight times: within 1e-9, and with no library call.
                 u = max(min(eta[i], LARGEST), -LARGEST) / 256
                 e = 1 / 720 + u * (1 / 5040 + u * (1 / 40320 + u / 362880))
                 e = 1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u * (1 / 24 + u * (1 / 120 + u * e)))))

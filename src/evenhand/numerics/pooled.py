@@ -54,7 +54,7 @@ class PooledSampler:
     def warm_up(self) -> Iterator[None]:
         if self.fixed:
             rates = [self._iterate() for _ in range(40)]
-            self.fixed = bool(np.mean(rates[10:], axis=0).min() > 0.7)
+            self.fixed = bool(np.mean(rates[10:], axis=(0, 1)).min() > 0.7)
         for iteration in range(0 if self.fixed else 150):
             self._iterate()
             if self.exact and iteration in (40, 80):
@@ -74,7 +74,8 @@ class PooledSampler:
             kept.append(np.concatenate([*self.values, *map(np.sqrt, self.variances)], axis=1))
         return np.array(kept).reshape(count, self.chains, -1).T
 
-    def _iterate(self) -> np.ndarray | None:
+    def _iterate(self) -> np.ndarray:
+        """One sweep. Returns which chains accepted the fixed proposal, if that is in use."""
         if self.parents:
             self._draw_upper_layers()
             self._draw_variances()
@@ -87,7 +88,7 @@ class PooledSampler:
         for layer in range(1, len(self.values)):
             for node in range(self.values[layer].shape[1]):
                 self._interweave(layer, node)
-        return None
+        return np.empty(0)
 
     def _prior(self, layer: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean and precision of a layer, given the one above."""
@@ -145,7 +146,7 @@ class PooledSampler:
         return self.exact.loglik(theta, cells) - np.einsum("cnk,cnk->nc", slope, across)
 
     def _draw_cells_at_once(self) -> np.ndarray:
-        """Independence Metropolis with the fixed proposal, its mean moved by the current prior. Returns the rates."""
+        """Independence Metropolis with the fixed proposal, its mean moved by the current prior."""
         mean, precision = map(self._to_blocks, self._prior(0))
         excess, old = precision - self.typical, self._to_blocks(self.values[0])
         pull = self.linear + precision * mean - excess * self.centre
@@ -158,7 +159,7 @@ class PooledSampler:
         accept = gain > -self.rng.standard_exponential(gain.shape)
         np.copyto(self.values[0], proposed, where=accept[..., None])
         np.copyto(self.remainder, remainder, where=accept)
-        return accept.mean(axis=0) if self.adapting else accept
+        return accept
 
     def _slide(
         self, move: Hashable, cells: list[int], direction: np.ndarray | None, mean: np.ndarray, precision: np.ndarray

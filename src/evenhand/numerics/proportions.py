@@ -39,7 +39,7 @@ def ratio_interval(first: Rate, second: Rate) -> tuple[float, float]:
 def matched_sets(
     sizes: np.ndarray, members: np.ndarray, events: np.ndarray
 ) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """For each kind of set that is not settled: how many there are, the members' possible events, and their chances."""
+    """For each kind of set: how many there are, the members' possible events, and their chances."""
     kinds = []
     for (n, m, k), times in Counter(zip(sizes.tolist(), members.tolist(), events.tolist())).items():
         x = np.arange(max(0, k - n + m), min(m, k) + 1)
@@ -50,7 +50,7 @@ def matched_sets(
 
 
 def permutation_p(kinds: list[tuple[int, np.ndarray, np.ndarray]], observed: int) -> float:
-    """Twice the smaller tail of the members' total events when labels are permuted within sets; exact, by convolution."""
+    """Twice the smaller tail of the members' total events if labels are permuted within sets, by convolution."""
 
     def add(first: tuple[int, np.ndarray], second: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
         chances = np.convolve(first[1], second[1])

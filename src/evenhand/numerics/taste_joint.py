@@ -2,8 +2,8 @@
 
 When a respondent's few tasks say little, their coefficients follow the population and the population follows them, so
 that alternating between the two crawls. Here beta_i = shifts w_i + L z_i, and the shifts, the common coefficients, L
-and every z_i move at once. L = diag(sd) C, where C holds the normalised rows of T^-T and T is the Bartlett factor of the
-prior's Wishart: in these coordinates the prior is nearly round, and the likelihood is smooth through sd = 0.
+and every z_i move at once. L = diag(sd) C, where C holds the normalised rows of T^-T and T is the Bartlett factor of
+the prior's Wishart: in these coordinates the prior is nearly round, and the likelihood is smooth through sd = 0.
 """
 
 import numpy as np
@@ -91,7 +91,7 @@ class JointMove:
             return float(push @ push + scale_push @ scale_push + np.vdot(z_push, z_push) + prior) / 2 - density
 
         for leap in range(leaps + 1):
-            density, force, scale_force, z_force, beta, root = self._density(state, means, scales, z)
+            density, force, scale_force, z_force, beta, root = self.density(state, means, scales, z)
             if leap == 0:
                 start = energy(density)
                 if adapting and self.everything:
@@ -115,7 +115,7 @@ class JointMove:
         shifts = means[: self.shifts].reshape(state.shifts.shape)
         return start - energy(density), State(beta, shifts, means[self.shifts :], precision)
 
-    def _density(
+    def density(
         self, state: State, means: np.ndarray, scales: np.ndarray, z: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The log density without the prior of z; its gradient in each argument; and beta and L."""

@@ -70,6 +70,10 @@ class Chain:
             self.sizes = np.minimum(0.7, self.sizes * np.exp((moved - 0.8) / (10 + self.iteration) ** 0.5))
         self.iteration += 1
 
+    def warm(self) -> None:
+        for _ in range(BATCH):
+            self.iterate()
+
     def learned(self) -> np.ndarray:
         """For each coefficient, its variance times the typical respondent's information about it."""
         information = np.einsum("bkki->k", self.information) / self.model.respondents
@@ -104,7 +108,7 @@ class TasteSampler:
         for done in range(0, WARM_UP, BATCH):
             if done == CENTRED_WARM_UP and np.mean([chain.learned() for chain in self.chains], axis=0).min() < WEAK:
                 self._choose_moves(True)
-            self._each(lambda chain: [chain.iterate() for _ in range(BATCH)])
+            self._each(Chain.warm)
             yield
 
     def usual_draws(self) -> int:

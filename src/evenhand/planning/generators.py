@@ -90,7 +90,7 @@ def _audit(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
 
 
 def _votes(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
-    """Aguero's game, one row per player. Questions are dealt round the table, and nobody votes against themselves."""
+    """Aguero's game, one row per player. Questions are dealt round the table, and there are no self-votes."""
     options, name, players = plan.options, plan.attributes[0], plan.profiles
     shape, factor = (options.respondents, players), plan.factors[name]
     codes = _profiles(plan, shape, rng)
@@ -124,7 +124,7 @@ def _profiles(plan: Plan, shape: tuple[int, ...], rng: np.random.Generator) -> C
 
 
 def _conditions(plan: Plan, rng: np.random.Generator) -> Codes:
-    """Respondents fill the arms in exact proportion, and each answers `tasks` under every condition within."""
+    """Respondents fill the arms in exact proportion, and meet the conditions within in random order."""
     codes: Codes = {}
     if plan.between:
         arms = np.array(list(product(*(range(len(plan.shares[name])) for name in plan.between))))
@@ -133,7 +133,8 @@ def _conditions(plan: Plan, rng: np.random.Generator) -> Codes:
         codes |= zip(plan.between, arms[np.searchsorted(np.cumsum(shares), places)].T[:, :, None, None])
     if plan.within:
         blocks = np.array(list(product(*(range(len(plan.shares[name])) for name in plan.within))))
-        codes |= zip(plan.within, blocks.repeat(plan.options.tasks, axis=0).T[:, None, :, None])
+        order = rng.permuted(np.tile(np.arange(plan.tasks) % len(blocks), (plan.options.respondents, 1)), axis=1)
+        codes |= zip(plan.within, blocks.T[:, order, None])
     return codes
 
 

@@ -1,6 +1,6 @@
 """Simulate a plan many times and run the real estimator on each, here or on a Dask cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -15,13 +15,14 @@ from evenhand.analyses.inference import REFERENCE
 from evenhand.core.errors import EvenhandError, SettingsError
 from evenhand.core.plan_options import PowerOptions
 from evenhand.core.progress import progress
+from evenhand.core.result import Result
 from evenhand.planning.generators import draw, study_keys
 from evenhand.planning.plan import Plan
 from evenhand.study.study import Study
 
 BATCH = 25
 FEW_RUNS = 100  # up to this many, starting processes costs more than it saves
-TESTED = {
+TESTED: dict[str, tuple[Callable[..., Result], tuple[str, ...]]] = {
     "conjoint": (amce, ("amce", "interaction")),
     "audit": (gaps, ("difference",)),
     "votes": (beliefs, ("prior_gap", "updating", "updating_gap", "average_gap", "equal_performance_gap")),

@@ -124,7 +124,7 @@ def panels(
     )
     below = wrapped(x_label, look.width - left - 0.1)
     total = key + 0.08 + sum(tops) + len(titles) * (height + 0.24) + LINE * lines_in(below) + 0.08
-    figure, grid, y = Figure(figsize=(look.width, total)), [], total - key - 0.08
+    figure, grid, y = Figure(figsize=(look.width, total)), list[list[Axes]](), total - key - 0.08
     for row, texts, top in zip(titles, headings, tops):
         y -= top + height
         grid.append([])

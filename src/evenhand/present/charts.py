@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ def stacked(context: Context, rows: Sequence[Record], look: Look) -> Figure:
     """Each attribute's share of importance, a bar for each condition."""
     bars, down, across = share_out(context, rows, look)
     attributes, size = list(dict.fromkeys(row["attribute"] for row in rows)), len(GREYS if look.grey else COLOURS)
-    fills = [
+    fills: list[dict[str, Any]] = [
         {"facecolor": look.ink(i), "hatch": HATCHES[i // size % 3], "edgecolor": "white"}
         for i in range(len(attributes))
     ]
@@ -44,7 +45,7 @@ def stacked(context: Context, rows: Sequence[Record], look: Look) -> Figure:
     for axes_row in grid:
         for j, axes in enumerate(axes_row):
             axes.set(xlim=(0, max(100, *filled.values())), ylim=(len(names) - 0.5, -0.5))
-            axes.set_yticks(*((range(len(names)), labels) if j == 0 else ([],)))
+            axes.set_yticks(range(len(names)), [""] * len(names) if j else labels)
             axes.tick_params(axis="y", length=0)
             axes.spines["left"].set_visible(False)
     return figure
@@ -117,7 +118,7 @@ def lines(
 ) -> Figure:
     """The estimate against column `x`, a line and a band for each series, and a panel for each condition."""
     cells, names = facet(context, rows, context.by), list(dict.fromkeys(map(series, rows)))
-    styles = [
+    styles: list[dict[str, Any]] = [
         {
             "color": look.ink(k),
             "marker": MARKERS[k % len(MARKERS)],
@@ -162,7 +163,7 @@ def ranked(context: Context, rows: Sequence[Record], look: Look, unit: str, alph
     for row in rows:
         if row.get("unit") is not None and row["estimate"] is not None:
             groups[title_of(context, row)][row["unit"]][row["quantity"]] = row
-    marks = [
+    marks: list[dict[str, Any]] = [
         {"marker": "x", "color": "#999999", "markersize": 2.5, "markeredgewidth": 0.6},
         {"marker": "o", "color": look.ink(0), "markersize": 2.2},
         {"marker": "D", "color": look.ink(2 if look.grey else 1), "markersize": 3},

@@ -64,7 +64,9 @@ def display(result: Result, *, most: int | None = None, journal: bool = False) -
         name: column_label(result.context, name) for name in result.context.by
     }
     headers |= {"unit": column_label(result.context, method["unit"])} if "unit" in method else {}
-    headers |= {"std_error": "SD"} if "chains" in method and method["table"] != "maximum_likelihood" else {}
+    headers |= {"std_error": "SD"} if method.get("interval") else {}
+    if "quantity" not in columns and shown.height and method["table"] != "diagnostics":
+        headers["estimate"] = name_of(shown["quantity"][0])
     numeric = [table.schema[name].is_numeric() for name in columns]
     lettered = [f"({letter}) {clean(note)}" for note, letter in letters.items()]
     return Display(title, [headers.get(name, name_of(name)) for name in columns], numeric, rows, lettered + notes)

@@ -51,7 +51,7 @@ def facet(context: Context, rows: Sequence[Record], names: Sequence[str]) -> Fac
 
 
 def share_out(context: Context, rows: Sequence[Record], look: Look, colours: bool = True) -> tuple[Facet, Facet, Facet]:
-    """Colour, row and column. Of the conditions that the caller did not place, the last is the colour and the first the row."""
+    """Colour, row and column. Of the conditions not placed, the last is the colour and the first the row."""
     optional = [name for name in ("versus", "model", "quantity") if name in rows[0]]
     placed = {
         role: [find(name, [*context.by, *optional], "condition to plot called")] if name else []

@@ -41,7 +41,7 @@ def partworth_findings(fit: Result) -> Iterator[str]:
         elif any(row["lower"] is not None for row in group):
             unclear.append(name)
     if unclear:
-        yield f"No clear effect: {', '.join(unclear)}. That is not proof of none: the figures show how large each could be."
+        yield f"No clear effect: {', '.join(unclear)}. That is no proof of none; the figures show what is possible."
 
 
 def difference_findings(differences: Result) -> Iterator[str]:
@@ -54,13 +54,19 @@ def difference_findings(differences: Result) -> Iterator[str]:
     rows = table.filter(pl.col("quantity") == quantity, pl.col("lower").is_not_null()).to_dicts()
     clear = sorted(_clear(rows), key=lambda row: -abs(row["estimate"]) / row["std_error"])
     chance = (1 - differences.method["confidence"]) * len(rows)
-    yield f"Of {counted(len(rows), 'comparison')} between conditions, {len(clear)} show a clear difference; chance alone would give about {chance:.1f}."
+    yield (
+        f"Of {counted(len(rows), 'comparison')} between conditions, {len(clear)} show a clear difference; chance alone "
+        f"would give about {chance:.1f}."
+    )
+    unit = "" if differences.method["outcome_type"] == "rating" else " log-odds"
     for row in clear[:MOST]:
         column = next(name for name in context.by if row[name] is not None)
         other = level_label(context, column, row["versus"].removeprefix(f"{column}: "))
         yield (
-            f"{_term(differences, row)} fares {'better' if row['estimate'] > 0 else 'worse'} where {column_label(context, column)} is "
-            f"{level_label(context, column, row[column])} than where it is {other}: by {_with_interval(differences, row, sign=True)}."
+            f"{_term(differences, row)} fares {'better' if row['estimate'] > 0 else 'worse'} where "
+            f"{column_label(context, column)} is "
+            f"{level_label(context, column, row[column])} than where it is {other}: by "
+            f"{_with_interval(differences, row, 1, unit, sign=True)}."
         )
 
 
@@ -89,7 +95,10 @@ def gap_findings(result: Result) -> Iterator[str]:
             else "does not clearly differ from"
         )
         rates = f"mean {number(own)} against {number(base)}" if rated else f"{own:.2%} against {base:.2%}"
-        text = f"{_term(result, row)} {verdict} {level_label(context, row['attribute'], reference)}: {rates}, a gap of {_with_interval(result, row, scale, unit)}."
+        text = (
+            f"{_term(result, row)} {verdict} {level_label(context, row['attribute'], reference)}: {rates}, a gap of "
+            f"{_with_interval(result, row, scale, unit)}."
+        )
         if (ratio := found.get(("ratio", *cell, level))) and ratio["upper"] is not None:
             text += f" The ratio is {_with_interval(result, ratio)}."
         if (adjusted := found.get(("adjusted_difference", *cell, level))) and adjusted["lower"] is not None:
@@ -100,7 +109,8 @@ def gap_findings(result: Result) -> Iterator[str]:
     if verdicts := [row["four_fifths"] for row in rows if row.get("four_fifths")]:
         unsure = sum(verdict in ("below, but uncertain", "may be below") for verdict in verdicts)
         yield (
-            f"Of {len(verdicts)} selection rates, {verdicts.count('below')} clearly fall below four-fifths of the highest, "
+            f"Of {len(verdicts)} selection rates, {verdicts.count('below')} clearly fall below four-fifths of the "
+            "highest, "
             f"and {unsure} may. Passing that rule is no evidence of fairness."
         )
 
@@ -111,8 +121,10 @@ def unit_findings(units: Result) -> Iterator[str]:
         spread = group.filter(quantity="spread").row(0, named=True)
         if spread["estimate"] is not None:
             yield (
-                f"{_within(units, spread)}{_term(units, spread)}: net of noise, the gap varies between employers with a standard "
-                f"deviation of {_with_interval(units, spread, 100, ' points')}. {(group['q_value'] < alpha).sum()} of {spread['n']} "
+                f"{_within(units, spread)}{_term(units, spread)}: net of noise, the gap varies between employers with "
+                "a standard "
+                f"deviation of {_with_interval(units, spread, 100, ' points')}. {(group['q_value'] < alpha).sum()} of "
+                f"{spread['n']} "
                 f"have a gap at a false discovery rate of {percent(round(alpha, 6))}."
             )
 
@@ -126,11 +138,12 @@ def belief_findings(result: Result) -> Iterator[str]:
             verdict = (
                 ("worse than" if row["estimate"] > 0 else "better than")
                 if _clear([row])
-                else "not clearly otherwise than"
+                else "neither clearly better nor worse than"
             )
             reference = level_label(result.context, row["attribute"], result.method["reference"])
             yield (
-                f"{_within(result, row)}{between}, {level_label(result.context, row['attribute'], row['level'])} is judged "
+                f"{_within(result, row)}{between}, {level_label(result.context, row['attribute'], row['level'])} is "
+                "judged "
                 f"{verdict} {reference}: a gap of {_with_interval(result, row, 1, ' log-odds')}."
             )
     yield from map(clean, result.method["verdicts"])
@@ -147,9 +160,15 @@ def taste_findings(result: Result) -> Iterator[str]:
     ]
     for row in sorted(spreads, key=lambda each: -each["estimate"])[:MOST]:
         share = _with_interval(result, shares[row["attribute"], row["level"]], 100, "%")
-        yield f"Respondents disagree about {_term(result, row)}: the spread is {_with_interval(result, row)}, and {share} favour it."
+        yield (
+            f"Respondents disagree about {_term(result, row)}: the spread is {_with_interval(result, row)}, and "
+            f"{share} favour it."
+        )
     if not spreads:
-        yield "The data show no clear disagreement between respondents; the spreads' intervals show how much there could be."
+        yield (
+            "The data show no clear disagreement between respondents; the spreads' intervals show how much there could "
+            "be."
+        )
 
 
 def _clear(rows: Sequence[Record]) -> list[Record]:

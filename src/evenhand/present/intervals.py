@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -88,7 +89,7 @@ def _frame(axes: Axes, height: float, places: list[float], ends: list[float], gu
     if log:
         axes.set_xscale("log")
         room = max(3, axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi / 0.45)
-        ladders = [
+        ladders: list[Any] = [
             [0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5],
             [0.25, 0.35, 0.5, 0.7, 1, 1.5, 2, 3, 4],
             *(base ** np.arange(-8.0, 9) for base in (2, 10, 1000)),

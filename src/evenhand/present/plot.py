@@ -51,7 +51,6 @@ OWN_KIND = {
 }
 RATIOS = {"odds_ratio", "ratio", "adjusted_ratio", "sd_ratio"}
 UNSIGNED = {
-    "rate",
     "percent_correct",
     "importance",
     "picked",
@@ -154,7 +153,9 @@ def _rows(result: Result, quantity: str | Sequence[str] | None, kind: str) -> li
         wanted = [name for name in usual if name in present] or present[:1]
     if len({name in RATIOS for name in wanted}) > 1:
         raise SettingsError(f"{listing(wanted)} are on different scales. Draw them apart.")
-    rows = [row | {"index": i} for i, row in enumerate(table.iter_rows(named=True)) if row["quantity"] in wanted]
+    rows: list[Record] = [
+        row | {"index": i} for i, row in enumerate(table.iter_rows(named=True)) if row["quantity"] in wanted
+    ]
     # Of a quantity given both overall and in each cell, the cells are drawn.
     whole = [row for row in rows if all(row[name] is not None for name in result.context.by)]
     rows = whole if whole and len(wanted) == 1 and kind != "traces" else rows

@@ -23,7 +23,8 @@ def save(item: Any, path: PathLike) -> Path:
     Parameters
     ----------
     path
-        Ends in .csv, .tsv, .json, .parquet, .xlsx, .md, .html, .tex or .docx for a table; .pdf, .svg or .png for a figure.
+        Ends in .csv, .tsv, .json, .parquet, .xlsx, .md, .html, .tex or .docx for a table;
+        .pdf, .svg or .png for a figure.
     """
     target = Path(path)
     suffix = check_format(target)

@@ -14,6 +14,7 @@ NAMES = {
     "amce_corrected": "AMCE, corrected",
     "conditional_amce": "Conditional AMCE",
     "mean_corrected": "Mean, corrected",
+    "picked": "Chance of being picked",
     "partworth": "Part-worth",
     "sd": "SD",
     "sd_ratio": "SD ratio",
@@ -101,7 +102,7 @@ def footnote(method: Mapping[str, Any]) -> str:
     """What a journal asks for under a table: estimand, errors and counts."""
     parts = [f"{method['estimand']}."] if method.get("estimand") != method.get("title") else []
     level, variance = percent(method.get("confidence", 0.95)), method.get("variance")
-    if "chains" in method and method["table"] != "maximum_likelihood":
+    if method.get("interval"):
         centre = "means" if method["table"] == "respondents" else "medians"
         parts.append(f"Posterior {centre}, standard deviations and {level} {method['interval']} intervals.")
     if variance in VARIANCES:

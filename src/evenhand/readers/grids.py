@@ -5,8 +5,10 @@ import gzip
 import io
 import zipfile
 from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -19,16 +21,29 @@ from evenhand.readers.reading import ROW, Reading
 SEPARATORS = ",;\t|"
 HEAD = 30  # records in which to look for the separator and the header
 # Central European and Baltic code pages are left to `encoding`: a few accents cannot tell them from Western ones.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "gb18030",
+    "cp949",
+]
 
 
 def check_bytes(size: int, path: Path) -> None:
     limits.check(size, limits.FILE_BYTES, f"bytes or more in '{path.name}'", "Split the file, or drop unused columns.")
 
 
-def check_unpacked(path: Path, opener: object = gzip.open) -> None:
+def check_unpacked(path: Path, opener: Callable[[Path], Any] = gzip.open) -> None:
     """Refuse a compressed file that is too large, without holding it in memory."""
-    with opener(path) as stream:  # type: ignore[operator]
+    with opener(path) as stream:
         size = 0
         while block := stream.read(2**24):
             size += len(block)
@@ -83,7 +98,7 @@ def read_workbook(path: Path, sheet: str | None) -> Reading:
     return _below_header(pl.DataFrame(tables[0]), path)
 
 
-def _records(text: str, separator: str) -> "csv.Reader":
+def _records(text: str, separator: str) -> Iterator[list[str]]:
     csv.field_size_limit(2**31 - 1)
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
 

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import warnings
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from evenhand.core.labels import as_label, find
 from evenhand.readers.frames import from_pandas, labelled
 from evenhand.readers.grids import check_bytes, check_unpacked
 from evenhand.readers.reading import CODE, Reading
+
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 
 
 def read_labelled(path: Path, encoding: str | None) -> Reading:
@@ -37,7 +40,7 @@ def read_r(path: Path, wanted: str | None, encoding: str | None) -> Reading:
     import rdata
 
     with path.open("rb") as stream:
-        opener = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}.get(stream.read(2))
+        opener = _OPENERS.get(stream.read(2))
     if opener:
         check_unpacked(path, opener)
     with warnings.catch_warnings():

@@ -58,8 +58,8 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
 
     task_of = np.array([tasks.index(question.task) for question in asked])
     repeat = np.array([question.repeat for question in asked])
-    shown = levels.is_not_null().to_numpy().reshape(len(tasks), len(profiles), len(rows), size).any(axis=2).all(axis=1)
-    shown = (shown & (row_of >= 0).any(axis=0))[task_of]
+    filled = levels.is_not_null().to_numpy().reshape(len(tasks), len(profiles), len(rows), size)
+    shown = np.logical_and(np.all(np.any(filled, axis=2), axis=1), (row_of >= 0).any(axis=0))[task_of]
     due = ~repeat[:, None] | (picks >= 0)  # a repeat is put to some respondents only
     places = len(profiles) + bool((picks == OPT_OUT).any())
     who, question, place = np.nonzero((shown & due).T[:, :, None] & np.ones(places, bool))

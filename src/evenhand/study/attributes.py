@@ -63,7 +63,8 @@ def _categorical(columns: Columns, name: str, respondent: np.ndarray) -> Factor:
     ):
         raise DataError(f"Column '{name}' is an id: no two respondents share a value. Remove it from attributes.")
     if not (factor.codes == 0).any():
-        raise DataError(f"No row has '{factor.levels[0]}', the reference of '{name}'. Put another first in [levels].")
+        absent = f"No row has '{factor.levels[0]}', the reference of '{name}'"
+        columns.notes[f"{absent}, so it has no effects. Put another level first in [levels]."] = None
     if NOT_SHOWN in factor.levels:
         hidden = counted(int((factor.codes == factor.index(NOT_SHOWN)).sum()), "row")
         columns.notes[f"'{name}' is blank or not shown in {hidden}, which form the level '{NOT_SHOWN}'."] = None

@@ -53,7 +53,8 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, has_tasks:
         if declared != "auto" or len(found) < 3 or stray.sum() < 0.1 * answered.sum():
             columns.fail(
                 stray,
-                f"Column '{name}' must hold 0 or 1, but holds {listing((f'{v:g}' for v in np.unique(values[stray])), 4)}",
+                f"Column '{name}' must hold 0 or 1, but holds "
+                f"{listing((f'{v:g}' for v in np.unique(values[stray])), 4)}",
                 "If it names the profile picked, give the task and profile columns. List codes for no answer as "
                 'missing = ["..."]. For a rating, set outcome_type = "rating".',
             )

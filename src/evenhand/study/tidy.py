@@ -53,7 +53,16 @@ def shareable_ids(columns: Columns, column: str) -> pl.Series:
 def _named(settings: Settings) -> Iterator[str]:
     """Every column that the settings give a role, those of the analyses' sections included."""
     roles = ("respondent", "task", "profile", "outcome", "ranked", "opt_out", "repeat", "attributes", "duration")
-    sections = ("by", "cluster", "weights", "fit_by", "covariates", "numeric_covariates", "attribute", "unit")
+    sections: tuple[str, ...] = (
+        "by",
+        "cluster",
+        "weights",
+        "fit_by",
+        "covariates",
+        "numeric_covariates",
+        "attribute",
+        "unit",
+    )
     sections += ("strata", "credentials", "group", "successes", "trials", "good", "bad", "controls", "stated")
     given = settings.given()
     for table in (

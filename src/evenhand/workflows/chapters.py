@@ -61,7 +61,8 @@ class Chapters:
         result = eh.amce(self.study) if own and "by" in own.model_fields_set else eh.amce(self.study, by=[])
         chapter, _ = self._start(
             "Effects on the outcome (AMCEs)",
-            "How much the mean outcome changes when a level replaces its reference. For a choice, 0.05 is five percentage "
+            "How much the mean outcome changes when a level replaces its reference. For a choice, 0.05 is five "
+            "percentage "
             "points. An average effect does not say what most respondents prefer.",
             result,
         )
@@ -124,7 +125,8 @@ class Chapters:
         result = eh.beliefs(self.study)
         chapter, parts = self._start(
             "Priors and updating",
-            "Do evaluators start from a worse prior about a group, or ignore its evidence? A positive gap means that the "
+            "Do evaluators start from a worse prior about a group, or ignore its evidence? A positive gap means that "
+            "the "
             "group is believed less able. Updating is how far one good signal in place of a bad one moves that belief.",
             result,
         )

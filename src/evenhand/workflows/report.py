@@ -30,7 +30,7 @@ def report(study: Any, out: str | Path | None = None, **keys: Any) -> Path:
         ``folder`` also writes every table and figure, with the long data and a study file that gives the same numbers
         again; ``seed`` and ``grey``; and any key of a study file.
     """
-    return _report(study, **keys | ({} if out is None else {"out": str(out)}))
+    return _report(study, out=None if out is None else str(out), **keys)
 
 
 @analysis(ReportOptions)

@@ -1,0 +1,186 @@
+"""amce, means and gaps on simulated studies whose truth is known."""
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from scipy import stats
+from studies import one, rows
+
+import evenhand as eh
+
+LEVELS = {"a": ["0", "1"], "b": ["0", "1", "2"], "c": ["0", "1"]}
+
+
+def rated(score, rules=(), respondents=1500):
+    """Profiles whose rating is `score` of their levels, plus a little noise."""
+    data = eh.simulate(eh.Study(levels=LEVELS, never_together=list(rules), simulate={"respondents": respondents}))
+    noise = pl.Series(np.random.default_rng(0).normal(0, 0.1, data.table.height))
+    frame = data.table.with_columns(chosen=score(*(pl.col(name).to_physical().cast(float) for name in LEVELS)) + noise)
+    return eh.Study(frame, **data.keys | {"never_together": []})
+
+
+@pytest.mark.parametrize("variance", ["cr1", "cr2"])
+def test_weights_of_one_equal_no_weights(simulated, variance):
+    weighted = eh.Study(simulated.table.with_columns(w=1.0), **simulated.keys, weights="w")
+    for analysis in (eh.amce, eh.means, eh.gaps):
+        assert_frame_equal(
+            analysis(weighted, variance=variance).table, analysis(simulated.study, variance=variance).table
+        )
+
+
+def test_few_clusters_get_cr2(simulated):
+    assert eh.amce(simulated.study, by=[]).method["variance"] == "cr1"
+    assert eh.amce(simulated.study, by=[], keep={"respondent": list(range(1, 21))}).method["variance"] == "cr2"
+
+
+def test_one_attribute_has_an_amce_that_is_a_difference_of_means(simulated):
+    study = simulated.study.replace(attributes=["job"], by=[])
+    means = eh.means(study).table["estimate"]
+    assert eh.amce(study).table["estimate"].to_list() == pytest.approx((means - means[0]).to_list())
+
+
+@pytest.mark.parametrize(
+    ("rule", "truth"), [({"a": ["1"], "b": ["2"]}, 0.5), ({"a": ["1"], "b": ["2"], "c": ["1"]}, 0.8)]
+)
+def test_an_undeclared_restriction_is_applied(rule, truth):
+    study = rated(lambda a, b, c: a * b + 3 * (b == 2) * c, [rule])
+    result = eh.amce(study)
+    assert result.method["restrictions"] == [rule]
+    assert one(result, attribute="a", level="1")["estimate"] == pytest.approx(
+        truth, abs=0.03 if len(rule) == 2 else 0.01
+    )
+
+
+def test_a_target_population():
+    result = eh.amce(rated(lambda a, b, c: a * b), population={"b": {"0": 0.1, "1": 0.1, "2": 0.8}})
+    assert one(result, attribute="a", level="1")["estimate"] == pytest.approx(1.7, abs=0.02)
+    assert result.method["effective_rows"] == pytest.approx(15_000 / (3 * 0.66), rel=0.03)
+
+
+def test_response_error_is_corrected():
+    keys = {"respondents": 4000, "effects": {"a": {"1": 30}}, "response_error": 0.15, "repeat_task": True}
+    result = eh.amce(eh.simulate(eh.Study(levels=LEVELS, simulate=keys)).study)
+    assert one(result, quantity="amce", attribute="a", level="1")["estimate"] == pytest.approx(0.35, abs=0.015)
+    corrected = one(result, quantity="amce_corrected", attribute="a", level="1")
+    assert corrected["lower"] < 0.5 < corrected["upper"]
+    assert one(result.part("reliability"), quantity="error_rate")["estimate"] == pytest.approx(0.15, abs=0.015)
+
+
+def test_means_are_tested_against_chance():
+    result = eh.means(eh.simulate(eh.Study(levels=LEVELS, simulate={"profiles": 3})).study, equivalence=0.03)
+    row = result.table.row(0, named=True)
+    distance = abs(row["estimate"] - 1 / 3)
+    assert row["p_value"] == pytest.approx(2 * stats.t.sf(distance / row["std_error"], 499))
+    assert row["p_equivalence"] == pytest.approx(stats.t.cdf((distance - 0.03) / row["std_error"], 499))
+    assert row["equivalence_bound"] == pytest.approx(distance + stats.t.ppf(0.95, 499) * row["std_error"])
+
+
+def test_empty_and_lone_cells_get_reasons(simulated):
+    job = pl.col("job").cast(pl.String)
+    frame = simulated.table.filter((pl.col("arm") == "A") | (pl.col("topic") == "x")).with_columns(
+        job=pl.when((pl.col("arm") == "B") & (job == "Cook"))
+        .then(pl.lit("Judge"))
+        .when(pl.col("respondent") == 1)
+        .then(pl.lit("Pilot"))
+        .otherwise(job)
+    )
+    for analysis in (eh.amce, eh.means):
+        result = analysis(frame, **simulated.keys | {"levels": {"job": ["None", "Cook", "Judge", "Pilot"]}})
+        for cell in ({"topic": "x", "level": "Cook"}, {"topic": "y", "level": "Judge"}):
+            row = one(result, arm="B", **cell)
+            assert (row["estimate"], row["n"]) == (None, 0) and row["note"].startswith("Not estimable")
+        lone = rows(result, level="Pilot").drop_nulls("estimate")
+        assert lone.height and lone["std_error"].is_null().all()
+
+
+def audit(**keys):
+    levels = {"race": ["White", "Black"], "sex": ["F", "M"]}
+    return eh.simulate(eh.Study(levels=levels, simulate={"design": "audit", "respondents": 300} | keys))
+
+
+def test_a_group_with_no_callbacks_has_usable_intervals():
+    result = eh.gaps(audit(effects={"race": {"Black": -40}}).study)
+    for quantity in ("rate", "ratio", "impact_ratio"):
+        row = one(result, quantity=quantity, level="Black")
+        assert row["estimate"] == row["lower"] == 0 < row["upper"] < 0.2
+    gap = one(result, quantity="difference", level="Black")
+    assert gap["lower"] < gap["estimate"] < gap["upper"] < 0
+    assert one(result, quantity="impact_ratio", level="Black")["four_fifths"] == "below"
+    reverse = one(eh.gaps(audit(effects={"race": {"White": -40}}).study), quantity="ratio", level="Black")
+    assert reverse["estimate"] is None and reverse["upper"] is None and reverse["lower"] > 5
+
+
+def test_intersecting_groups_and_strata():
+    data = audit()
+    result = eh.gaps(data.study, attribute=["race", "sex"], strata="vacancy")
+    assert rows(result, quantity="impact_ratio", attribute="race × sex")["estimate"].max() == 1
+    within = eh.regress(data.table, formula="callback ~ sex + C(vacancy)")
+    assert one(result, quantity="adjusted_difference", level="M")["estimate"] == pytest.approx(
+        one(within, quantity="coefficient", level="M")["estimate"]
+    )
+
+
+def test_refusals_are_counted_by_group():
+    data = audit()
+    refused = (pl.col("race") == "Black") & (pl.col("vacancy") <= 30)
+    frame = data.table.with_columns(
+        callback=pl.when(refused).then(pl.lit("refused")).otherwise(pl.col("callback").cast(pl.String))
+    )
+    with pytest.raises(eh.DataError, match="'refused' in 60 rows"):
+        eh.Study(frame, **data.keys)
+    table = eh.gaps(frame, **data.keys, missing=["refused"]).part("unanswered").table
+    assert table["events"].to_list() == [0, 60] and (
+        table["bound_upper"] - table["bound_lower"]
+    ).to_list() == pytest.approx([0, 0.1])
+
+
+def test_shrunken_gaps_beat_raw_ones_and_false_discoveries_are_few():
+    rng, errors, false = np.random.default_rng(0), [], []
+    for _ in range(25):
+        truth = np.where(np.arange(60) < 15, -0.12, 0.0)
+        firm, black = np.arange(60).repeat(320), np.tile([0, 0, 1, 1], 4800)
+        frame = pl.DataFrame(
+            {
+                "firm": firm,
+                "job": np.arange(19_200) // 4,
+                "black": black,
+                "y": rng.random(19_200) < 0.3 + truth[firm] * black,
+            }
+        )
+        units = eh.gaps(frame, outcome="y", respondent="job", attribute="black", unit="firm").part("units")
+        raw, shrunk = rows(units, quantity="unit_gap"), rows(units, quantity="shrunken_gap")
+        errors.append([((table["estimate"] - truth) ** 2).mean() for table in (raw, shrunk)])
+        found = raw["q_value"].to_numpy() < 0.1
+        false.append(found[15:].sum() / max(found.sum(), 1))
+    assert np.mean(false) < 0.12 and np.mean(errors, axis=0)[1] < 0.7 * np.mean(errors, axis=0)[0]
+
+
+def test_neumarks_split_recovers_a_known_truth():
+    rng, size = np.random.default_rng(1), 60_000
+    black, first, second = rng.integers(0, 2, size), rng.normal(size=size), rng.normal(size=size)
+    index, roles = (
+        -1 + 0.5 * first + 0.3 * second,
+        {"outcome": "y", "independent_rows": True, "attributes": ["black", "first", "second"]},
+    )
+
+    def split(latent, credentials=("first", "second")):
+        frame = pl.DataFrame(
+            {"black": black, "first": first, "second": second, "y": latent + rng.normal(size=size) * 1.4**black > 0}
+        )
+        return eh.gaps(frame, **roles, numeric=["first", "second"], credentials=list(credentials)).part("neumark")
+
+    result, rates = (
+        split(index - 0.3 * black),
+        [stats.norm.cdf(each).mean() for each in (index, index - 0.3, (index - 0.3) / 1.4)],
+    )
+    for quantity, truth in (
+        ("sd_ratio", 1.4),
+        ("level_part", rates[1] - rates[0]),
+        ("variance_part", rates[2] - rates[1]),
+    ):
+        row = one(result, quantity=quantity)
+        assert abs(row["estimate"] - truth) < 3 * row["std_error"] < 0.15
+    assert one(result, quantity="proportionality_test")["p_value"] > 0.01 and "rival readings" in result.notes[0]
+    assert one(split(index - 0.3 * black * second), quantity="proportionality_test")["p_value"] < 1e-6
+    assert "Not identified" in one(split(-1 + 0.5 * first, ["second"]), quantity="level_part")["note"]
