@@ -155,6 +155,7 @@ def test_highest_density_intervals_are_shorter(fit, simulated):
     assert (widths[0] < widths[1]).all()
 
 
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
 @pytest.mark.parametrize("kind", ["rating", "yes_no"])
 def test_ratings_and_yes_no_match_weighted_statsmodels(simulated, kind):
     import pandas as pd
@@ -186,7 +187,7 @@ def test_a_level_that_always_loses_is_finite_and_flagged(simulated, keys):
     fit = eh.partworths(frame, **simulated.keys | {"levels": {}, "by": ["arm"]}, **keys)
     for row in rows(fit, quantity="partworth", level="Thief").to_dicts():
         assert -60 < row["lower"] < row["upper"] < -1 and row["std_error"] > 0.5 and "Separated" in row["note"]
-    assert one(fit, quantity="average", level="Woman")["note"] is None
+    assert not rows(fit, attribute="gender")["note"].str.contains("Separated").any()
 
 
 def test_more_coefficients_than_respondents():

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -199,12 +200,21 @@ def test_labelled_formats_keep_order_and_missing_codes(tmp_path):
     pyreadstat.write_sav(
         codes.fillna(99), tmp_path / "d.sav", variable_value_labels=labels, missing_ranges={"age": [99]}
     )
-    factors = pandas.assign(age=pd.Categorical(pandas["age"], order))
+    factors = pandas.assign(age=pd.Categorical(pandas["age"].fillna("Not shown"), [*order, "Not shown"]))
     rdata.write_rds(tmp_path / "d.rds", factors)
     rdata.write_rda(tmp_path / "d.rda", {"answers": factors, "count": 3})
     frame.write_parquet(tmp_path / "d.parquet")
     for file in tmp_path.iterdir():
         assert_frame_equal(eh.amce(file, **ROLES, attributes=["age"]).table, expected)
+
+
+def test_missing_values_in_a_tibble_that_r_saved():
+    file = Path(__file__).parent / "data" / "made_up_in_r.rds"
+    study = eh.load(file, outcome="chosen", respondent="id", attributes=["age", "note"])
+    assert [factor.levels for factor in study.sample.factors] == [
+        ("é", "b", "Not shown"),
+        ("NA", "x", "ü", "Not shown"),
+    ]
 
 
 @needs_data

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 from scipy.special import expit
 from studies import one, rows
 
@@ -50,14 +50,13 @@ def test_the_joint_move_follows_its_own_density():
     def density(at):
         return move.density(state, at[:5], at[5:], z)
 
-    assert np.concatenate(density(point)[1:3]) == pytest.approx(
-        optimize.approx_fprime(point, lambda at: density(at)[0], 1e-5), abs=0.02
-    )
+    slopes = [(density(point + step)[0] - density(point - step)[0]) / 2e-3 for step in 1e-3 * np.eye(10)]
+    assert np.concatenate(density(point)[1:3]) == pytest.approx(slopes, abs=0.002)
 
 
-@pytest.mark.parametrize("joint", [False, True])
-def test_simulation_based_calibration(joint):
-    """Started at a draw from the prior with data from it, any number of steps must leave ranks uniform."""
+@pytest.mark.parametrize(("joint", "thin"), [(False, 20), (True, 3)])
+def test_simulation_based_calibration(joint, thin):
+    """With data from the prior, the truth's rank among thinned draws is uniform. Centred steps need more thinning."""
     rng, people, ranks = np.random.default_rng(2), 12, []
     for _ in range(150):
         mixing = rng.normal(0, taste_model.SCALE / 2**0.5, 2) ** 2
@@ -70,9 +69,10 @@ def test_simulation_based_calibration(joint):
         chain = taste_sampler.Chain(model, rng, 2)
         chain.joint = JointMove(model, chain.state, joint)
         chain.joint.length = 1.5
-        chain.warm(), chain.warm(), chain.warm(), chain.warm()
+        for _ in range(4 + thin // 2):
+            chain.warm()
         chain.iteration = taste_sampler.WARM_UP
-        draws = chain.advance(57)[:, ::3]
+        draws = chain.advance(20 * thin)[:, thin::thin]
         ranks.append((draws < np.r_[means, covariance.ravel()][:, None]).sum(axis=1))
     uniform = (np.array(ranks) + rng.random((150, 7))) / 20
     assert min(stats.kstest(column, "uniform").pvalue for column in uniform.T) > 0.001

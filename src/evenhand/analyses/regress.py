@@ -48,7 +48,7 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
     Examples
     --------
     >>> import evenhand as eh, polars as pl
-    >>> frame = pl.DataFrame({"y": [1, 3, 5, 7.5], "x": [0, 1, 2, 3]})
+    >>> frame = pl.DataFrame({"y": [1.0, 3.0, 5.0, 7.5], "x": [0, 1, 2, 3]})
     >>> round(eh.regress(frame, formula="y ~ x").table["estimate"][1], 2)
     2.15
     """

@@ -12,7 +12,7 @@ from evenhand.present.display import Display, display, without_repeats
 from evenhand.present.wording import clean
 
 NOTEBOOK_ROWS = 200
-PAGE_CHARACTERS = 88  # that fit across an article's page at footnote size
+PAGE_CHARACTERS = {"footnotesize": 81, "scriptsize": 86}  # that fit across the page of a LaTeX article
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -58,19 +58,15 @@ def as_latex(result: Result) -> str:
     r"""A table to \input, for the packages booktabs and longtable. Long labels wrap, and long tables break."""
     table = without_repeats(for_print(result))
     widths = column_widths(table)
-    page = max(sum(widths) + 2 * len(widths), PAGE_CHARACTERS)
-    size = "footnotesize" if page <= PAGE_CHARACTERS else "scriptsize" if page <= 1.15 * PAGE_CHARACTERS else "tiny"
-    columns = "".join(
-        "r" if right else f"p{{{(width + 1) / page:.3f}\\linewidth}}" for width, right in zip(widths, table.numeric)
-    )
+    size = next((name for name, room in PAGE_CHARACTERS.items() if _span(widths) <= room), "tiny")
+    columns = "".join("r" if right else f"p{{{width / 2 + 0.5}em}}" for width, right in zip(widths, table.numeric))
 
     def line(cells: list[str], heading: bool = False) -> str:
         text = [
-            _latex(cell).replace("-{}", "$-$") if right and not heading else _latex(cell)
-            for cell, right in zip(cells, table.numeric)
+            _latex(cell).replace("-{}", "-" if heading else "$-$") if right else rf"\raggedright {_latex(cell, width)}"
+            for cell, right, width in zip(cells, table.numeric, widths)
         ]
-        ragged = [cell if right else rf"\raggedright\hspace{{0pt}}{cell}" for cell, right in zip(text, table.numeric)]
-        return " & ".join(ragged) + r" \tabularnewline"
+        return " & ".join(text) + r" \tabularnewline"
 
     head = [r"\toprule", line(table.headers, True), r"\midrule"]
     return "\n".join(
@@ -96,11 +92,17 @@ def column_widths(table: Display) -> list[int]:
     """In characters. Numbers keep their width, and the widest labels give way until the table fits a page."""
     columns = list(zip(table.headers, *table.rows))
     widths = [max(map(cell_len, column)) for column in columns]
-    least = [min(width, 9) if not right else width for width, right in zip(widths, table.numeric)]
-    while sum(widths) + 2 * len(widths) > PAGE_CHARACTERS and widths != least:
+    least = [width if right else min(width, 12) for width, right in zip(widths, table.numeric)]
+    while _span(widths) > PAGE_CHARACTERS["footnotesize"] and widths != least:
         widths[max(range(len(widths)), key=lambda j: widths[j] - least[j])] -= 1
     return widths
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text).replace("\\_", "\\_\\allowbreak{}")
+def _span(widths: list[int]) -> int:
+    return sum(widths) + 2 * len(widths)
+
+
+def _latex(text: str, width: int = 30) -> str:
+    """Escaped text, in which a word too wide for its column may break anywhere."""
+    joints = [(word, r"\allowbreak{}" if cell_len(word) > width else "") for word in text.split(" ")]
+    return " ".join(joint.join(_LATEX.get(character, character) for character in word) for word, joint in joints)

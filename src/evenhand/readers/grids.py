@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,21 +21,8 @@ from evenhand.readers.reading import ROW, Reading
 
 SEPARATORS = ",;\t|"
 HEAD = 30  # records in which to look for the separator and the header
-# Central European and Baltic code pages are left to `encoding`: a few accents cannot tell them from Western ones.
-ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-]
+# Other code pages are left to `encoding`: a few accents among codes and numbers cannot tell them from the Western one.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def check_bytes(size: int, path: Path) -> None:
@@ -78,7 +66,7 @@ def read_text(path: Path, encoding: str | None) -> Reading:
         raise DataError(f"Cannot read '{path.name}': {_first_fault(text, separator, width)}") from None
     reading = _below_header(grid, path)
     guessed = not encoding and not str(used).lower().startswith(("utf", "ascii"))
-    notes = [f"Read '{path.name}' as {used}. If its accents look wrong, set encoding."] if guessed else []
+    notes = [f"Read '{path.name}' as {used}. If its letters look wrong, set encoding."] if guessed else []
     return reading.then(reading.frame, *notes, semicolons=separator == ";")
 
 
@@ -105,7 +93,7 @@ def _records(text: str, separator: str) -> Iterator[list[str]]:
 
 def _separator(text: str) -> tuple[str, int]:
     """The separator that splits the first records most evenly, and the width of the widest."""
-    scores = {}
+    text, scores = re.sub(r'"[^"]*"', "x", text), {}  # a quoted cell may hold any separator, and many lines
     for separator in SEPARATORS:
         widths = [len(record) for record in islice(filter(None, _records(text, separator)), HEAD)] or [1]
         usual, times = Counter(widths).most_common(1)[0]

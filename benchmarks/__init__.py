@@ -1,0 +1,1 @@
+"""Speed and calibration. Each writes its table into the docs."""
