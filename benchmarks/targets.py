@@ -88,7 +88,8 @@ def amce_memory(folder):
 def partworths_speed(folder):
     data = designs.example("conjoint", 3753)
     file, options = designs.write_study(data, folder), {"likelihood": "rows", "clustered": False}
-    script = python("peers", "nutpie_script", str(Path(folder) / "data.csv"))
+    # The first run fills PyTensor's cache of compiled code.
+    _, script = (python("peers", "nutpie_script", str(Path(folder) / "data.csv")) for _ in range(2))
     ess, cpu = json.loads(script.output)
     eh.partworths(data.study, **options)
     fit, _, ours = timed(lambda: eh.partworths(data.study, **options))

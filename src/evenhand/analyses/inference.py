@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -71,7 +72,7 @@ def tabulate(
         if finding.interval:
             lower[i], upper[i] = finding.interval
 
-    nulls = [_rescaled(Estimate(f.null) if isinstance(f.null, float | int) else f.null, f.scale) for f in findings]
+    nulls = [_rescaled(_constant(f.null) if isinstance(f.null, float) else f.null, f.scale) for f in findings]
     distance = centre - [null.value for null in nulls]
     spread, test_df = (error, df)
     if any(null.gradient for null in nulls):
@@ -187,6 +188,7 @@ def _identity(finding: Finding) -> tuple:
 
 
 _BLANK = Estimate(np.nan)
+_constant = lru_cache(64)(Estimate)
 
 
 def _rescaled(estimate: Estimate | None, scale: str) -> Estimate:

@@ -23,7 +23,6 @@ from evenhand.study.study import Study
 
 EMPTY = "Not estimable: no profile here has this level."
 ALONE = "No error: only one cluster saw this level here."
-THIN = 2000  # a level with more rows than this is not checked for lying in one cluster
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Subgroup:
 
     def alone(self, codes: np.ndarray, level: int, count: int) -> bool:
         """Whether a single cluster holds all `count` rows of a level, whose error then cannot be estimated."""
-        if not 0 < count < THIN:
+        if not 0 < count <= self.sample.largest_cluster:
             return False
         here = codes[self.rows] == level
         return any(np.ptp(way[self.rows][here]) == 0 for way in self.sample.clusters[:2])

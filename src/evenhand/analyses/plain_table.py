@@ -73,10 +73,12 @@ def variable(columns: Columns, name: str, categorical: bool = False) -> Variable
     if not categorical and folded(name) not in declared and name not in columns.reading.private:
         if dtype.is_numeric() or dtype == pl.Boolean or folded(name) in map(folded, settings.numeric):
             return columns.numbers(name)
+        if dtype == pl.Enum:
+            return columns.factor(name, most=limits.COEFFICIENTS)
         values = columns.distinct(name)[1].drop_nulls().str.to_lowercase()
         digits = values.filter(~values.is_in([*NO_NUMBER, *map(folded, settings.missing)])).str.contains(
             r"^[-+\u2212]?[\d.,]+(e[-+]?\d+)?$"
         )
-        if dtype != pl.Enum and digits.sum() >= 0.9 * len(digits):
+        if digits.sum() >= 0.9 * len(digits):
             return columns.numbers(name)
     return columns.factor(name, most=limits.COEFFICIENTS)

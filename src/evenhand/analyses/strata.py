@@ -43,6 +43,8 @@ class Block:
 
     def count(self, at: Mapping[str, int], counts: np.ndarray) -> int:
         """The rows that have the given levels."""
+        if len(self.factors) == 1:
+            return int(counts[at[self.factors[0].name]])
         cells = np.asarray(self.index[tuple(at.get(factor.name, slice(None)) for factor in self.factors)])
         return int(counts[cells[cells >= 0]].sum())
 

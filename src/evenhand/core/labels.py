@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from evenhand.core.errors import SettingsError, suggest
 
@@ -20,6 +21,7 @@ def as_label(value: object) -> str:
     return "" if value is None or value != value else str(value).strip()
 
 
+@lru_cache(4096)
 def folded(label: str) -> str:
     """The form in which labels that differ only in case or spacing are equal."""
     return " ".join(unicodedata.normalize("NFC", label).casefold().split())

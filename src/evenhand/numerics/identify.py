@@ -34,9 +34,9 @@ def identify(gram: np.ndarray) -> Basis:
     kept: list[int] = []
     for j in range(size):
         done = factor[: len(kept)]
-        rest = unit[j] - done[:, j] @ done
-        if rest[j] > TOLERANCE:
-            factor[len(kept)] = rest / np.sqrt(rest[j])
+        rest = unit[j] - done[:, j].dot(done)
+        if (pivot := rest.item(j)) > TOLERANCE:
+            factor[len(kept)] = rest * pivot**-0.5
             kept.append(j)
     factor = factor[: len(kept)]
     alias = np.linalg.solve(factor[:, kept], factor)

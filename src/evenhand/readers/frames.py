@@ -21,7 +21,9 @@ def from_pandas(frame: Any) -> pl.DataFrame:
 def labelled(name: str, codes: np.ndarray, labels: list[str]) -> pl.Series:
     """An Enum from codes into `labels`, which may repeat; a negative code is null."""
     dtype = pl.Enum(list(dict.fromkeys(labels)))
-    return pl.Series(name, [*labels, None], dtype=dtype).gather(codes)
+    if codes.min(initial=0) >= 0:
+        return pl.Series(name, labels, dtype=dtype)[codes.astype(np.uint32)]
+    return pl.Series(name, [*labels, None], dtype=dtype)[np.where(codes < 0, len(labels), codes.astype(np.uint32))]
 
 
 def _series(name: str, column: Any) -> pl.Series:

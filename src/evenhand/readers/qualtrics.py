@@ -22,8 +22,8 @@ _NOT_REAL = ["1", "2", "8", "9", "12", "17", "survey preview", "survey test", "s
 def without_container(reading: Reading) -> Reading:
     """Take the extra header rows and the previews out of a Qualtrics export. Any other table is left as it is."""
     frame, names, questions, header = reading.frame, reading.columns, reading.questions, 0
-    for row in frame.head(2).select(names).rows():
-        cells = [cell if isinstance(cell, str) else "" for cell in row]
+    for row in frame.head(2).rows(named=True):
+        cells = [row[name] if isinstance(row[name], str) else "" for name in names]
         if any('"importid"' in cell.casefold() for cell in cells):
             header += 1
         elif not header and _is_question_text(names, cells):

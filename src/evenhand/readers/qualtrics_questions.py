@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 
 from evenhand.core.errors import SettingsError, listing
 from evenhand.core.labels import folded
@@ -14,6 +15,7 @@ _PLACEHOLDER = re.compile(r"\[Field-([^\]]+)\]|\$\{e://Field/([^}]+)\}", re.IGNO
 _NO_ANSWER = re.compile(r"_DO(_|$)|_TEXT$|click|page.?submit", re.IGNORECASE)
 
 
+@lru_cache(4096)
 def field_key(name: str) -> str:
     """The form in which a field's name survives R, SPSS and the newer survey engine."""
     return re.sub(r"[-._]", "_", re.sub(r"^x?__js_|^x(?=\d)", "", folded(name)))

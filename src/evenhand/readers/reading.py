@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class Reading:
     doubled: frozenset[str] = frozenset()  # names that the header gives to several columns
     semicolons: bool = False  # files so separated come from places that write 1.234 for a thousand and more
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [name for name in self.frame.columns if not name.startswith(OWN)]
 

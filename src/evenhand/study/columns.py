@@ -40,6 +40,7 @@ class Columns:
     rows: np.ndarray | None = None  # of the reading, in order; None for all
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set, shared by all selections
     _coded: dict[str, tuple[np.ndarray, pl.Series]] = field(default_factory=dict)
+    _factors: dict[tuple, Factor] = field(default_factory=dict, init=False)  # of this selection alone
 
     def __len__(self) -> int:
         return self.reading.frame.height if self.rows is None else len(self.rows)
@@ -80,42 +81,33 @@ class Columns:
         pools = [pl.Categories.random() for _ in text]
         casts = [pl.nth(i).cast(pl.String).cast(pl.Categorical(pool)) for i, pool in enumerate(pools)]
         for coded, pool in zip(frame[text].select(casts) if text else (), pools):
-            self._coded[coded.name] = _physical(coded), as_text(pool.to_series())
+            self._coded[coded.name] = _physical(coded), pool.to_series()
 
     def distinct(self, column: str) -> tuple[np.ndarray, pl.Series]:
         """Each row's index into the column's distinct values, and those values as text; blanks are null values."""
-        name = self.name(column)
-        self.prepare([name])
-        if name not in self._coded:
-            series = self.reading.frame[name]
-            if series.dtype == pl.Enum:
-                self._coded[name] = _physical(series), as_text(series.dtype.categories)  # type: ignore[attr-defined]
-            elif series.dtype.is_nested():
-                raise DataError(f"Column '{name}' holds lists or records. Give it one value in each row.")
-            elif (whole := _whole(series)) is not None:
-                found, codes = renumber(whole)
-                self._coded[name] = codes, pl.Series(found).cast(pl.String)
-            else:
-                ranks = series.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-                self._coded[name] = ranks - 1, as_text(series.drop_nulls().unique().sort())
-        codes, values = self._coded[name]
-        return self._select(codes), values.clone().append(pl.Series([None], dtype=pl.String))
+        codes, values = self._codes(self.name(column))
+        return codes, as_text(values).append(pl.Series([None], dtype=pl.String))
 
     def factor(self, column: str, *, blank: str | None = None, most: int = limits.LEVELS) -> Factor:
         """A column's levels, in order. Blanks become the level `blank`, or -1."""
         name = self.name(column)
         if name in self.reading.private:
             raise SettingsError(f"Column '{name}' may identify respondents, so no output shows it. Use another column.")
-        codes, values = self.distinct(name)
-        counts = np.roll(np.bincount(codes + 1, minlength=len(values)), -1)
-        used = np.flatnonzero(counts)
-        remedy = "Is it an id? If it is a number, list it under numeric; otherwise merge levels."
-        limits.check(len(used) - bool(counts[-1]), most, f"different values in column '{name}'", remedy)
-        labels = [label or blank for label in values.gather(used).to_list()]
-        levels, level_of = self._levels(name, labels, counts[used])
-        lookup = np.full(len(values), -1, np.int16 if len(levels) < 2**15 else np.int32)
-        lookup[used] = [level_of.get(label, -1) if label else -1 for label in labels]
-        return Factor(name, lookup.take(codes), levels)
+        if (name, blank, most) not in self._factors:
+            codes, values = self._codes(name)
+            places = np.add(codes, 1, dtype=np.intp)
+            counts = np.bincount(places, minlength=len(values) + 1)
+            used = np.flatnonzero(counts[1:])
+            remedy = "Is it an id? If it is a number, list it under numeric; otherwise merge levels."
+            limits.check(len(used), most, f"different values in column '{name}'", remedy)
+            found = values if len(used) == len(values) else values[used]
+            labels = [(label or "").strip() or blank for label in _as_list(found) + [None] * bool(counts[0])]
+            slots = np.append(used + 1, 0)[: len(labels)]
+            levels, level_of = self._levels(name, labels, counts[slots])
+            lookup = np.full(len(counts), -1, np.int16 if len(levels) < 2**15 else np.int32)
+            lookup[slots] = [level_of[label] if label else -1 for label in labels]
+            self._factors[name, blank, most] = Factor(name, lookup.take(places), levels)
+        return self._factors[name, blank, most]
 
     def ids(self, column: str, role: str) -> np.ndarray:
         """A column of ids as integers from 0 in the ids' order. Ids keep their case."""
@@ -166,6 +158,25 @@ class Columns:
         asked = set(map(key, wanted))
         return np.array([each in asked for each in keys])[codes]
 
+    def _codes(self, name: str) -> tuple[np.ndarray, pl.Series]:
+        """Each row's index into the column's distinct values, or -1 if it is null; and those values."""
+        if name not in self._coded:
+            series = self.reading.frame[name]
+            if isinstance(dtype := series.dtype, pl.Enum):
+                self._coded[name] = _physical(series), dtype.categories
+            elif dtype in (pl.String, pl.Categorical):
+                self.prepare([name])
+            elif dtype.is_nested() or dtype == pl.Object:
+                raise DataError(f"Column '{name}' holds lists or records. Give it one value in each row.")
+            elif (whole := _whole(series)) is not None:
+                found, codes = renumber(whole)
+                self._coded[name] = codes, pl.Series(found)
+            else:
+                ranks = series.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+                self._coded[name] = ranks - 1, series.drop_nulls().unique().sort()
+        codes, values = self._coded[name]
+        return self._select(codes), values
+
     def _select(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values[self.rows]
 
@@ -173,7 +184,8 @@ class Columns:
         self, name: str, labels: list[str | None], counts: np.ndarray
     ) -> tuple[tuple[str, ...], dict[str, int]]:
         """The ordered levels, and the level of each label. Spellings of one label merge, unless [levels] lists both."""
-        declared = next((order for key, order in self.settings.levels.items() if folded(key) == folded(name)), None)
+        orders = self.settings.levels
+        declared = orders.get(name) or next((orders[key] for key in orders if folded(key) == folded(name)), None)
         spelling = {folded(label): label for _, label in sorted((n, a) for n, a in zip(counts.tolist(), labels) if a)}
         spelling |= {folded(level): level for level in declared or ()}
         meant = {label: label if label in (declared or ()) else spelling[folded(label)] for label in labels if label}
@@ -240,7 +252,12 @@ class Columns:
 
 
 def _physical(series: pl.Series) -> np.ndarray:
-    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    codes = series.to_physical()
+    return codes.cast(pl.Int32).fill_null(-1).to_numpy() if codes.has_nulls() else codes.to_numpy().astype(np.int32)
+
+
+def _as_list(values: pl.Series) -> list[str | None]:
+    return (as_text(values) if values.dtype.is_float() else values.cast(pl.String)).to_list()
 
 
 def _whole(series: pl.Series) -> np.ndarray | None:

@@ -90,6 +90,10 @@ class Sample:
         """Profiles in each task."""
         return np.bincount(self.task)
 
+    @cached_property
+    def largest_cluster(self) -> int:
+        return max(int(np.bincount(codes).max()) for codes in self.clusters)
+
     @property
     def factors(self) -> list[Factor]:
         return [attribute for attribute in self.attributes if isinstance(attribute, Factor)]

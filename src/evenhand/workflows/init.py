@@ -82,7 +82,7 @@ def init(data: PathLike, *, out: PathLike | None = None, **keys: Any) -> Path:
         tables = list(_tables(Study(data, **given.given(), **guessed)))
     except EvenhandError as error:
         tables = ["", f"# {CONFIRM}: this draft does not run yet. {' '.join(str(error).split())}"]
-    create(target, "\n".join([*lines, tomli_w.dumps(stated).rstrip(), *tables, ""]).encode())
+    create(target, "\n".join([*lines, *tomli_w.dumps(stated).splitlines(), *tables, ""]).encode())
     return target
 
 

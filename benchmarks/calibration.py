@@ -1,0 +1,243 @@
+"""Coverage of every default interval, and size of every default test: ``python -m benchmarks.calibration [NAME ...]``.
+
+A case draws a study and returns tables. An interval's target is the estimate in one very large study, since tastes that
+differ make the population-average effect smaller than the plan's. A test is run where its null hypothesis holds.
+"""
+
+import sys
+from collections import defaultdict
+
+import joblib
+import numpy as np
+import polars as pl
+
+import evenhand as eh
+from benchmarks.designs import conjoint_plan
+from benchmarks.harness import publish
+
+KEYS = (
+    "arm",
+    "topic",
+    "voter_race",
+    "quantity",
+    "attribute",
+    "level",
+    "versus",
+    "given",
+    "opponent",
+    "successes",
+    "trials",
+)
+QUICK = {"draws": 150, "max_draws": 150}
+NO_EFFECTS = {"effects": {}}
+
+
+def conjoint(seed, scale, respondents, sizes=(2, 3), **keys):
+    return eh.simulate(conjoint_plan(respondents * scale, sizes, seed=seed, **keys))
+
+
+def only(result, *quantities):
+    return result.table.filter(pl.col("quantity").is_in(quantities))
+
+
+def partworths_many_tasks(seed, scale):
+    fit = eh.partworths(
+        conjoint(seed, scale, 200, tasks=10, taste_sd=1, between=["arm"], within=["topic"]).study, **QUICK
+    )
+    yield "`partworths`, 200 respondents, 20 tasks, taste sd 1: cells", only(fit, "partworth")
+    yield "The same: average of the cells", only(fit, "average")
+    yield "The same: difference within respondents", fit.compare("topic", "B", "A").table
+    yield "The same: difference between respondents", fit.compare("arm", "B", "A").table
+
+
+def partworths_small(seed, scale):
+    study = conjoint(seed, scale, 80, (4,) * 10, tasks=6, taste_sd=0.3).study
+    yield "`partworths`, 80 respondents, 6 tasks, 30 coefficients", eh.partworths(study, position=False, **QUICK).table
+
+
+def partworths_other_outcomes(seed, scale):
+    data = conjoint(seed, scale, 60, tasks=10, profiles=1, taste_sd=0.7)
+    yield "`partworths`, yes/no, 60 respondents", eh.partworths(data.study, **QUICK).table
+    noise = pl.Series(np.random.default_rng(seed).normal(size=data.table.height))
+    rated = data.table.with_columns(chosen=pl.col("chosen") + noise, w=pl.col("respondent") % 3 + 1)
+    yield (
+        "`partworths`, weighted ratings, 60 respondents",
+        eh.partworths(rated, **data.keys, weights="w", **QUICK).table,
+    )
+
+
+def marginal(seed, scale):
+    data = conjoint(seed, scale, 400, taste_sd=0.7, response_error=0.1, repeat_task=True, within=["topic"], tasks=3)
+    effects = eh.amce(data.study, by=[], interactions=[["a0", "a1"]])
+    means = eh.means(data.study, head_to_head="a1")
+    yield "`amce`, 400 respondents", only(effects, "amce")
+    yield "The same: interactions", only(effects, "interaction", "conditional_amce")
+    yield "The same: corrected for response error", only(effects, "amce_corrected")
+    yield (
+        "The same: for a target population",
+        only(eh.amce(data.study, by=[], population={"a0": {"level 0": 0.7, "level 1": 0.3}}), "amce"),
+    )
+    yield "`means`, 400 respondents, and head to head", only(means, "mean", "head_to_head")
+    yield "The same: differences within respondents", only(means.differences(), "difference")
+    yield "The same: omnibus test", means.part("tests").table
+
+
+def marginal_few_clusters(seed, scale):
+    data = conjoint(seed, scale, 20, tasks=10, taste_sd=0.7)
+    yield "`amce`, 20 respondents", eh.amce(data.study).table
+    yield "`means`, 20 respondents", eh.means(data.study).table
+    yield (
+        "`amce`, 20 respondents, weighted",
+        eh.amce(data.table.with_columns(w=pl.col("respondent") % 4 + 1), **data.keys, weights="w").table,
+    )
+    arms = eh.means(conjoint(seed, scale, 40, tasks=10, taste_sd=0.7, between=["arm"]).study)
+    yield "`means`, 20 respondents an arm: differences", arms.differences().table
+    yield "The same: omnibus test", arms.part("tests").table
+
+
+def design_checks(seed, scale):
+    table = eh.checks(conjoint(seed, 1, 300, taste_sd=0.5).study).table
+    yield "`checks`: balance", only(eh.Result(table=table), "balance")
+    yield "`checks`: position and order", table.filter(pl.col("statistic").is_not_null())
+
+
+def votes(seed, scale):
+    groups = {"W": {"accuracy": 0.77}, "B": {"accuracy": 0.67}}
+    for shock, label in ((0, "39 games"), (1, "39 games, candidate shock")):
+        keys = {"design": "votes", "respondents": 39 * scale, "groups": groups, "shock": shock, "seed": seed}
+        plan = eh.Study(levels={"race": ["W", "B"]}, simulate=keys | {"level_weights": {"race": {"W": 62, "B": 38}}})
+        study = eh.simulate(plan).study
+        result = eh.beliefs(study)
+        yield f"`beliefs`, {label}: prior gap", only(result, "prior_gap")
+        yield "The same: updating" + " (shock)" * shock, only(result, "updating")
+        yield "The same: updating gap" + " (shock)" * shock, only(result, "updating_gap")
+        yield "The same: gap at 2 of 3" + " (shock)" * shock, result.table.filter(successes=2, trials=3)
+    table = eh.players(study).table
+    for family, outcome in (
+        ("linear", "votes"),
+        ("logit", "any_vote"),
+        ("probit", "any_vote"),
+        ("poisson", "votes"),
+        ("tobit", "votes"),
+    ):
+        keys = {"limits": [0, 8]} if family == "tobit" else {}
+        fit = eh.regress(table, formula=f"{outcome} ~ race + share_correct", family=family, cluster="game", **keys)
+        yield f"`regress`, {family}, 39 games", only(fit, "coefficient", "marginal_effect")
+
+
+def audit(seed, scale):
+    levels = {"race": ["W", "B"], "degree": ["No", "Yes"], "career": ["Short", "Long"]}
+    effects = {"race": {"B": -0.4}, "degree": {"Yes": 1.0}, "career": {"Long": 0.8}}
+    keys = {"design": "audit", "respondents": 1200 * scale, "effects": effects, "seed": seed}
+    result = eh.gaps(
+        eh.simulate(eh.Study(levels=levels, simulate=keys)).study, credentials=["degree", "career"], strata="vacancy"
+    )
+    for quantity in ("rate", "difference", "ratio", "adjusted_difference", "adjusted_ratio"):
+        yield f"`gaps`, 1,200 vacancies: {quantity.replace('_', ' ')}", only(result, quantity)
+    yield "The same: impact ratio", only(result, "impact_ratio").filter(level="B")
+    yield "The same: returns to credentials", result.part("returns").table
+    split = result.part("neumark")
+    yield "The same: Neumark's parts", only(split, "level_part", "variance_part", "sd_ratio")
+    yield "The same: proportionality test", only(split, "proportionality_test")
+    fair = eh.gaps(eh.simulate(eh.Study(levels=levels, simulate=keys | NO_EFFECTS | {"respondents": 1200})).study)
+    yield "`gaps`: exact matched test", only(fair.part("matched"), "exact_test")
+    yield "`gaps`: test of equal rates", only(fair.part("tests"), "equal_rates")
+
+
+def employers(seed, scale):
+    rng, (firm, black) = np.random.default_rng(seed), np.divmod(np.arange(100 * 400), 400)
+    truth = rng.normal(-0.03, 0.03, 100)
+    called = rng.random(len(firm)) < 0.25 + truth[firm] * (black % 2)
+    frame = pl.DataFrame({"firm": firm, "job": np.arange(len(firm)) // 8, "black": black % 2, "y": called})
+    units = eh.gaps(frame, outcome="y", respondent="job", attribute="black", unit="firm").part("units")
+    yield "`gaps`, 100 employers: raw gaps", only(units, "unit_gap").with_columns(truth=truth)
+    yield "The same: shrunken gaps", only(units, "shrunken_gap").with_columns(truth=truth)
+    yield "The same: spread", only(units, "spread").with_columns(truth=0.03)
+
+
+def names_as_a_sample(seed, scale):
+    rng = np.random.default_rng(seed)
+    name = rng.integers(0, 20, (300, 2, 2)) + np.array([0, 20])[:, None]
+    top = (0.4 * rng.normal(size=40)[name] + rng.gumbel(size=name.shape)).reshape(300, 4).argmax(axis=1)
+    frame = pl.DataFrame(
+        {
+            "run": np.arange(1200) // 4,
+            "name": name.ravel(),
+            "black": name.ravel() // 20,
+            "top": (top[:, None] == np.arange(4)).ravel(),
+        }
+    )
+    study = eh.Study(frame, outcome="top", respondent="run", attributes="black", cluster=["run", "name"])
+    yield "`gaps`, clustered by run and by 40 names", only(eh.gaps(study), "difference").with_columns(truth=0.0)
+    yield "`partworths`, the same", eh.partworths(study, **QUICK).table.with_columns(truth=0.0)
+
+
+def tastes(seed, scale):
+    plan = conjoint_plan(120, (2, 2, 2), tasks=16, profiles=3, taste_sd=1, seed=seed)
+    fit = eh.tastes(eh.simulate(plan).study, chains=1, draws=500, max_draws=500)
+    yield (
+        "`tastes`, 120 respondents, 16 tasks: means",
+        only(fit, "mean").drop_nulls("lower").with_columns(truth=np.array([0.15, -0.15, 0.15])),
+    )
+    yield "The same: spreads", only(fit, "sd").with_columns(truth=1.0)
+
+
+# Each case's runs, and how many times larger the study is that gives its targets.
+CASES = {
+    partworths_many_tasks: (400, 300),
+    partworths_small: (400, 400),
+    partworths_other_outcomes: (600, 1000),
+    marginal: (1000, 300),
+    marginal_few_clusters: (1500, 3000),
+    design_checks: (800, 1),
+    votes: (1500, 400),
+    audit: (1000, 300),
+    employers: (800, 1),
+    names_as_a_sample: (1000, 1),
+    tastes: (200, 1),
+}
+
+
+def key(row):
+    return tuple(row.get(name) for name in KEYS)
+
+
+def hits(case, seeds, targets):
+    """For each table, each run's share of intervals that hold their target, or of tests that do not reject."""
+    found = defaultdict(list)
+    for seed in seeds:
+        for place, (label, table) in enumerate(case(seed, 1)):
+            rows, kind = table.drop_nulls("lower").to_dicts(), "interval"
+            right = [row["lower"] <= row.get("truth", targets.get((place, key(row)))) <= row["upper"] for row in rows]
+            if not rows and "p_value" in table.columns:
+                right, kind = (table["p_value"].drop_nulls() >= 0.05).to_list(), "test"
+            found[place, label, kind] += [np.mean(right)] if right else []
+    return found
+
+
+def calibrate(case):
+    runs, scale = CASES[case]
+    targets = {
+        (place, key(row)): row["estimate"]
+        for place, (_, table) in enumerate(case(0, scale))
+        for row in table.to_dicts()
+    }
+    batches = np.array_split(np.arange(1, runs + 1), 8)
+    parts = joblib.Parallel(-1)(joblib.delayed(hits)(case, batch.tolist(), targets) for batch in batches)
+    for place, label, kind in sorted({name for part in parts for name, values in part.items() if values}):
+        values = 100 * np.concatenate([part[place, label, kind] for part in parts])
+        figures = [f"{values.mean():.1f}", ""] if kind == "interval" else ["", f"{100 - values.mean():.1f}"]
+        row = [label, *figures, f"{values.std() / len(values) ** 0.5:.1f}", f"{len(values):,}"]
+        print(*row, "" if 93 <= values.mean() <= 97 else "OUTSIDE 93-97", sep="  ", file=sys.stderr)
+        yield row
+
+
+if __name__ == "__main__":
+    table = [row for case in CASES if case.__name__ in (sys.argv[1:] or [case.__name__]) for row in calibrate(case)]
+    if not sys.argv[1:]:
+        publish(
+            "validation.md",
+            "calibration",
+            ["Interval or test", "Coverage, %", "False positives, %", "Monte Carlo error", "Runs"],
+            table,
+        )
