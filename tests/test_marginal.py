@@ -184,3 +184,26 @@ def test_neumarks_split_recovers_a_known_truth():
     assert one(result, quantity="proportionality_test")["p_value"] > 0.01 and "rival readings" in result.notes[0]
     assert one(split(index - 0.3 * black * second), quantity="proportionality_test")["p_value"] < 1e-6
     assert "Not identified" in one(split(-1 + 0.5 * first, ["second"]), quantity="level_part")["note"]
+
+
+def test_errors_clustered_by_name_allow_for_what_rivals_lose():
+    """In pairs, scoring a name on its own rows alone would halve the error."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(60):
+        name = rng.integers(0, 30, (1500, 2)) + [0, 30]
+        first = (0.5 * rng.normal(size=60)[name] + rng.gumbel(size=name.shape)).argmax(axis=1) == 0
+        frame = pl.DataFrame(
+            {
+                "run": np.arange(3000) // 2,
+                "name": name.ravel(),
+                "black": name.ravel() // 30,
+                "top": np.column_stack([first, ~first]).ravel(),
+            }
+        )
+        study = eh.Study(frame, outcome="top", respondent="run", attributes="black", cluster=["run", "name"])
+        both = one(eh.amce(study), level="1"), one(eh.partworths(study, chains=4, draws=200, max_draws=200), level="1")
+        found.append([(row["estimate"], row["std_error"]) for row in both])
+    estimates, errors = np.transpose(found)
+    assert estimates.std(axis=1) == pytest.approx(errors.mean(axis=1), rel=0.2)
+    with pytest.raises(eh.DataError, match="Cluster by the respondent as well"):
+        study.replace(cluster="name")

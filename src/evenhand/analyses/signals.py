@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.analyses.terms import INTERCEPT, OPT_OUT, Term, attribute_terms, likelihood_of
+from evenhand.analyses.terms import INTERCEPT, OPT_OUT, Term, attribute_terms, clusters_of, likelihood_of
 from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.labels import NOT_SHOWN
 from evenhand.core.options import BeliefsOptions
@@ -138,7 +138,7 @@ def fit_signals(
         raise DataError(
             f"The fit of {listing({term.attribute: None for term in terms})} did not converge. Drop controls."
         )
-    clustered = cluster_terms(fit.beta, fit.terms, sample.clusters_at(source), method)
+    clustered = cluster_terms(fit.beta, fit.terms, clusters_of(sample, model, source), method)
     diverged = [] if fit.separated is None else [terms[j] for j in basis.kept[fit.separated]]
     names = [" of ".join(filter(None, [term.attribute, term.level])) for term in diverged]
     extra = Clustered(0 * fit.beta, clustered.bread, rows=clustered.clusters + len(fit.beta) - 1) if names else None

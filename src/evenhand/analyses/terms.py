@@ -139,6 +139,14 @@ def likelihood_of(
     return ConditionalLogit(matrix(terms, source), y, weights[source], sizes), source
 
 
+def clusters_of(sample: Sample, model: ChoiceModel, source: np.ndarray) -> list[np.ndarray]:
+    """The clusters of a model's rows. A ranking has several choice sets for each task."""
+    clusters = sample.clusters_at(source)
+    if len(clusters) > 3 and isinstance(model, ConditionalLogit):
+        clusters[3] = np.arange(len(model.sizes)).repeat(model.sizes)
+    return clusters
+
+
 def check_cells_hold_tasks(sample: Sample) -> None:
     """A likelihood of whole tasks needs each task to lie in one cell."""
     for factor in sample.cells.factors:

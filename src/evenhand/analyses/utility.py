@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.terms import Term, check_cells_hold_tasks, likelihood_of, matrix, model_terms
+from evenhand.analyses.terms import Term, check_cells_hold_tasks, clusters_of, likelihood_of, matrix, model_terms
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError
 from evenhand.core.options import PartworthsOptions
@@ -89,7 +89,7 @@ def cell_likelihood(utility: Utility, options: PartworthsOptions) -> tuple[Quadr
 def _fitted(utility: Utility, rows: Rows, method: str) -> CellData:
     sample, width = utility.sample, len(utility.terms)
     model, source = utility.model(rows)
-    basis, clusters = identify(model.spread()), sample.clusters_at(source)
+    basis, clusters = identify(model.spread()), clusters_of(sample, model, source)
     reasons, separated = _reasons(utility, rows, basis), np.zeros(width, bool)
     if method != "model" and not all(np.ptp(codes) for codes in clusters):
         return CellData(basis, ["Not estimable: a single cluster gives no errors."] * width, separated)

@@ -7,8 +7,9 @@ import numpy as np
 
 from evenhand.numerics.design import Coded, check_size
 from evenhand.numerics.estimate import Estimate
+from evenhand.numerics.families import Terms
 from evenhand.numerics.identify import Basis, identify
-from evenhand.numerics.variance import Clustered, cluster
+from evenhand.numerics.variance import Clustered, cluster, cluster_terms
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Solved:
 def least_squares(
     design: Coded, y: np.ndarray, weights: np.ndarray | None, clusters: Sequence[np.ndarray], method: str
 ) -> Solved:
-    """Regress y on a design, without building its dummies unless CR2 needs them."""
+    """Regress y on a design, without building its dummies unless the variance needs them."""
     check_size(1, design.width)
     gram = design.gram(weights)
     basis = identify(gram)
@@ -41,6 +42,9 @@ def least_squares(
     residual = y - design.predict(beta)
     if weights is not None:
         residual *= weights
+    if len(clusters) > 3:
+        terms = Terms(np.nan, design.dense(kept), residual, np.ones(len(y)) if weights is None else weights)
+        return Solved(cluster_terms(beta[kept], terms, clusters, method, weights), basis)
     fit = cluster(
         beta[kept],
         information,

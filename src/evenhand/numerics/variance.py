@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.numerics.design import by_size, check_size, group_sums, renumber
+from evenhand.numerics.design import by_size, check_size, first_rows, group_sums, renumber
 from evenhand.numerics.families import Terms
 
 POWER = {"cr2": 0.5, "jackknife": 1.0}
@@ -129,13 +129,22 @@ def cluster(
 def cluster_terms(
     beta: np.ndarray, terms: Terms, clusters: Sequence[np.ndarray], method: str, weights: np.ndarray | None = None
 ) -> Clustered:
-    """Cluster a likelihood fit; the method "model" gives the inverse information instead."""
+    """Cluster a likelihood fit; the method "model" gives the inverse information instead.
+
+    Two-way `clusters` may end with each row's choice set. What one name gains, its rivals lose, so a way that cuts
+    across the sets is scored on each row's difference from its rivals.
+    """
     if method == "model":
         return Clustered(beta, np.linalg.inv(terms.information), rows=len(terms.rows))
+
+    def scores(groups: np.ndarray, count: int) -> np.ndarray:
+        cuts = len(clusters) > 3 and (groups != groups[first_rows(clusters[3])][clusters[3]]).any()
+        return group_sums(_against_rivals(terms, clusters[3]) if cuts else terms.rows, terms.residual, groups, count)
+
     return cluster(
         beta,
         terms.information,
-        lambda groups, count: group_sums(terms.rows, terms.residual, groups, count),
+        scores,
         lambda: terms.rows * np.sqrt(terms.curvature)[:, None],
         clusters,
         method,
@@ -153,6 +162,13 @@ def joint_covariance(fits: Sequence[Clustered]) -> np.ndarray:
             joint[here, there] = first.covariance(second)
             joint[there, here] = joint[here, there].T
     return joint
+
+
+def _against_rivals(terms: Terms, sets: np.ndarray) -> np.ndarray:
+    """Each row less the curvature-weighted mean of the others in its set."""
+    count, weight = int(sets.max()) + 1, terms.curvature
+    others = group_sums(terms.rows, weight, sets, count).T[sets] - terms.rows * weight[:, None]
+    return terms.rows - others / np.maximum(np.bincount(sets, weight)[sets] - weight, 1e-12)[:, None]
 
 
 def _leverage(root: np.ndarray, whiten: np.ndarray, groups: np.ndarray, weight: np.ndarray) -> Leverage:

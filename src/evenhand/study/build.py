@@ -96,7 +96,7 @@ def build_sample(columns: Columns) -> Sample:
         position=position_of_all if len(columns) == len(task) else _position(columns, rows.task),
         attributes=tuple(attributes),
         cells=code_cells(columns, settings.by),
-        clusters=code_clusters(columns, settings.cluster) or (rows.respondent,),
+        clusters=_clusters(rows, joint),
         weights=None if weights is None else weights / weights.mean(),
         opt_out=opt_out,
         repeats=repeats if repeats and len(repeats.row) else None,
@@ -215,6 +215,19 @@ def _position(columns: Columns, task: np.ndarray) -> Factor | None:
             "Remove duplicate rows, or check the respondent and task columns: together they must identify a task.",
         )
     return position
+
+
+def _clusters(rows: _Rows, joint: bool) -> tuple[np.ndarray, ...]:
+    names = rows.columns.settings.cluster
+    ways = code_clusters(rows.columns, names) or (rows.respondent,)
+    cuts = [varies_within(codes, rows.task) for codes in ways[:2]] if joint and names else []
+    if cuts and all(each.any() for each in cuts):
+        rows.columns.fail(
+            cuts[0],
+            f"The profiles of one task compete, but their cluster {listing(names)} differs",
+            "Cluster by the respondent as well.",
+        )
+    return (*ways, rows.task) if any(each.any() for each in cuts) else ways
 
 
 def _opt_out(rows: _Rows) -> np.ndarray | None:

@@ -75,7 +75,7 @@ class Sample:
     position: Factor | None
     attributes: tuple[Attribute, ...]
     cells: Cells
-    clusters: tuple[np.ndarray, ...]  # one column, or two and their intersection
+    clusters: tuple[np.ndarray, ...]  # one column; or two, their intersection and, in choices, the task
     weights: np.ndarray | None  # with mean 1
     opt_out: np.ndarray | None
     repeats: Repeats | None
