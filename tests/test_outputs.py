@@ -63,7 +63,7 @@ def test_labels_stay_text_in_markup(result, tmp_path):
     for page in (markdown, eh.save(result, tmp_path / "t.html").read_text(), result._repr_html_()):
         assert "<b>" not in page and "<i>" not in page
         assert set(AWKWARD) <= set(map(html.unescape, re.findall(r"<td[^>]*>(.*?)</td>", page)))
-    assert r"\$5\_000 \& 50\%" in markup.as_latex(result)
+    assert r"\$5\_000 \& 50\%" in eh.save(result, tmp_path / "t.tex").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

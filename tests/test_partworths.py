@@ -103,8 +103,8 @@ def test_rescaling_a_numeric_attribute_rescales_its_slope(simulated):
 def test_rejected_marks_flip_every_favoured(simulated, tmp_path):
     claim = [{"claim": "favoured", "attribute": "job", "level": "Judge"}]
     for marks, sign, verdict in (
-        ("selected", 1, "Judge is favoured over"),
-        ("rejected", -1, "Judge is penalised against"),
+        ("selected", 1, "“Judge” is favoured over"),
+        ("rejected", -1, "“Judge” is penalised against"),
     ):
         study = simulated.study.replace(outcome_marks=marks, hypotheses=claim, by=[])
         result = eh.partworths(study)

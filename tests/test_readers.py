@@ -159,6 +159,10 @@ RESAVED = {
         p, [[str(c).replace(".", ",") if isinstance(c, float) else c for c in row] for row in r], delimiter=";"
     ),
     "windows": encoded("cp1252", lineterminator="\r\n"),
+    "old Mac line ends": encoded("utf-8", lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "a curly apostrophe": lambda p, r: write(
+        p, [*r[:9], *([str(c).replace("'", "’") for c in row] for row in r[9:11]), *r[11:]]
+    ),
     "byte-order mark": encoded("utf-8-sig"),
     "utf-16 and tabs": encoded("utf-16", delimiter="\t"),
     "a title": lambda p, r: write(p, [["My survey, wave 2"], [], *r]),
@@ -324,3 +328,12 @@ def test_the_size_limit_holds_after_decompression(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
     with pytest.raises(eh.DataError, match="the limit is 10,000"):
         eh.load(gzipped(tmp_path / "d.csv", [["a", "b"]] * 10_000))
+
+
+@pytest.mark.parametrize(
+    "cells", [("1 200,5", "3"), ("1.200,5", "3,0"), ("1,200.5", "3"), ("1'200.5", "3"), ("1200,5", "3")]
+)
+def test_spellings_of_a_number(cells):
+    frame = pl.DataFrame({"id": [1, 1], "y": [0, 1], "x": cells})
+    study = eh.Study(frame, outcome="y", respondent="id", attributes="x", numeric="x")
+    assert study.sample.attribute("x").values.tolist() == [1200.5, 3]

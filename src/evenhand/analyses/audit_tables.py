@@ -68,7 +68,7 @@ def returns(audit: Audit, result: Result) -> Result:
         solved = least_squares(
             design, sample.favour[rows], sample.weights_at(rows), sample.clusters_at(rows), group.method
         )
-        for term, unit in zip(terms, np.eye(design.width)[size:].reshape(len(terms), size, -1)):
+        for term, unit in zip(terms, np.eye(design.width)[size:].reshape(len(terms), size, design.width)):
             more = {"given": ": ".join(filter(None, [term.attribute, term.level]))}
             wanted = [("return", j, unit[j]) for j in range(size)] + [
                 ("return_gap", j, unit[j] - unit[0]) for j in range(1, size)

@@ -58,7 +58,7 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
         method=stamp(study, "describe", "Summary statistics", "Mean of each column, or share of each level")
         | table.counts(),
         context=study.context(by),
-        later={"differences": Estimates.differences} if by else {},
+        later={"differences": Estimates.differences} if len(table.cells.labels) > 1 else {},
         findings=findings,
     )
 

@@ -114,5 +114,7 @@ def _parts(audit: Audit) -> dict[str, Callable[[Any], Result]]:
         "positions": (audit_tables.positions, sample.position),
         "unanswered": (audit_tables.unanswered, sample.unanswered is not None or np.isinf(sample.marked).any()),
     }
-    parts: dict[str, Callable[[Any], Result]] = {"differences": Estimates.differences} if sample.cells.factors else {}
+    parts: dict[str, Callable[[Any], Result]] = (
+        {"differences": Estimates.differences} if len(sample.cells.labels) > 1 else {}
+    )
     return parts | {name: partial(table, audit) for name, (table, applies) in tables.items() if applies}

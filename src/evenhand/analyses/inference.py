@@ -91,7 +91,7 @@ def tabulate(
         columns["p_equivalence"] = stdtr(test_df, (np.abs(distance) - equivalence) / spread)
     rows = [
         replace(each, note="No error: it rests on one cluster.") if alone and not each.note else each
-        for each, alone in zip(findings, np.isnan(error) & [bool(each.gradient) for each in working])
+        for each, alone in zip(findings, np.isnan(error) & np.array([bool(each.gradient) for each in working], bool))
     ]
     return long_table(by, rows, estimate=values, std_error=std_error, lower=lower, upper=upper, **columns, df=df)
 

@@ -119,7 +119,7 @@ def marginal_result(
     if options.ties == "drop":
         notes.append("For each attribute, pairs that share its level are left out; n counts the profiles that remain.")
     parts = dict(later)
-    if sample.cells.factors:
+    if len(sample.cells.labels) > 1:
         parts = {"differences": Estimates.differences} | parts
     if twins and sample.repeats:
         parts["reliability"] = partial(reliability_table, sample, options)

@@ -161,6 +161,14 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         notes.append(
             f"Separation (a level that always wins or always loses) affects {counted(separated, 'effect')}; see note."
         )
+    context = study.context(by)
+    if places := [term for term in utility.terms if sample.position and term.attribute == sample.position.name]:
+        name = places[0].attribute
+        shown = {str(places[0].level): "Shown first"} if len(places) == 1 else {}
+        labels = {name: "Position" if shown else "Position (against the first)"}
+        context = replace(
+            context, labels=labels | dict(context.labels), level_labels={name: shown} | dict(context.level_labels)
+        )
     scale = "the rating's units" if utility.kind == "rating" else "log-odds"
     method = record(
         study,
@@ -189,7 +197,7 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         table=table,
         notes=(*warnings, *study.notes, *direction_notes(study), *notes),
         method=method,
-        context=study.context(by),
+        context=context,
         draws=draws,
         later=later | {name: getattr(Partworths, name) for name in names},
         utility=utility,

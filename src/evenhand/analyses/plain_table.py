@@ -41,8 +41,7 @@ class PlainTable:
         }
 
     def notes(self) -> list[str]:
-        simulated = ["The data are simulated."] * self.columns.settings.simulated
-        return [*simulated, *self.columns.reading.notes, *self.columns.notes, *map(str, self.ledger)]
+        return list(self.columns.account(self.ledger))
 
 
 def plain_table(study: Study, complete: Iterable[str] = ()) -> PlainTable:

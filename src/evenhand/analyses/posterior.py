@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.analyses.inference import REFERENCE, compared
-from evenhand.core.errors import SettingsError
+from evenhand.core.errors import DataError, SettingsError
 from evenhand.core.options import SamplingOptions
 from evenhand.core.progress import progress
 from evenhand.core.result import Result, Row, long_table
@@ -62,7 +62,10 @@ class Posterior(Result):
                 for name, part in parts
             ]
         table = pl.concat([part.table for _, part in parts], how="diagonal_relaxed")
-        draws = np.concatenate([part.draws for _, part in parts if part.draws is not None])
+        shape = self.method["chains"], self.method["draws"]
+        draws = np.concatenate(
+            [np.broadcast_to(p.draws, (len(p.draws), *shape)) for _, p in parts if p.draws is not None]
+        )
         return self.derive("differences", "Differences in effects between conditions", table, draws=draws)
 
     def diagnostics(self) -> Result:
@@ -171,6 +174,9 @@ def sample_posterior(
 ) -> tuple[Run, pl.DataFrame, np.ndarray, dict[str, Any], list[str]]:
     """Run a sampler until the rows have converged. Returns the run, table, draws, entries for the method, and notes."""
     live = [recipe for _, recipe in recipes if recipe]
+    if not live:
+        reasons = [row.note for row, _ in recipes if row.note != REFERENCE]
+        raise DataError(f"No effect can be estimated. {reasons[0]}")
     with progress(label) as report:
         done = run(sampler, lambda draws: np.array([f(draws) for f in live]), options.draws, options.max_draws, report)
     quantities, found = iter(done.quantities), done.diagnostics

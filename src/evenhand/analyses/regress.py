@@ -89,7 +89,7 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         notes=tuple(dict.fromkeys(notes)),
         method=stamp(study, "regress", "Regression", estimand) | details,
         context=study.context(by),
-        later={"differences": Estimates.differences} if by else {},
+        later={"differences": Estimates.differences} if len(table.cells.labels) > 1 else {},
         findings=findings,
     )
 

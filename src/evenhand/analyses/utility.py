@@ -91,7 +91,7 @@ def _fitted(utility: Utility, rows: Rows, method: str) -> CellData:
     model, source = utility.model(rows)
     basis, clusters = identify(model.spread()), clusters_of(sample, model, source)
     reasons, separated = _reasons(utility, rows, basis), np.zeros(width, bool)
-    if method != "model" and not all(np.ptp(codes) for codes in clusters):
+    if method != "model" and not all(len(codes) and np.ptp(codes) for codes in clusters):
         return CellData(basis, ["Not estimable: a single cluster gives no errors."] * width, separated)
     if not len(basis.kept):
         return CellData(basis, reasons, separated)

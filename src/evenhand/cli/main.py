@@ -1,5 +1,6 @@
 """The ``evenhand`` command."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0, or 2 for bad input."""
     tokens = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale
     try:
         if tokens[0] in ("--help", "-h", "--version"):
             print(__version__ if tokens[0] == "--version" else _overview())

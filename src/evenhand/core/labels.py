@@ -10,6 +10,7 @@ from evenhand.core.errors import SettingsError, suggest
 NOT_SHOWN = "Not shown"
 TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "t"})
 FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", "f"})
+_TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff\u00ad\0")
 
 
 def as_label(value: object) -> str:
@@ -23,8 +24,13 @@ def as_label(value: object) -> str:
 
 @lru_cache(4096)
 def folded(label: str) -> str:
-    """The form in which labels that differ only in case or spacing are equal."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    """The form in which labels that differ only in case, spacing or typography are equal."""
+    return " ".join(unicodedata.normalize("NFKC", label).translate(_TYPOGRAPHY).casefold().split())
+
+
+def skeleton(label: str) -> str:
+    """A label without accents or a final full stop. Two that share this may be one, mistyped."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", folded(label))).rstrip(".")
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:

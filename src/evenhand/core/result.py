@@ -10,6 +10,7 @@ import polars as pl
 
 from evenhand.core.labels import find
 
+SIMULATED = "The data are simulated."
 NUMBERS = ("estimate", "std_error", "lower", "upper")
 RESERVED = frozenset(
     {"quantity", "attribute", "level", *NUMBERS, "note", "p_value", "p_holm", "p_bh", "df", "n", "versus", "given"}

@@ -87,7 +87,7 @@ def errors(estimates: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
                     own[i] += part * (i == j)
         total = ways.sum(axis=0)
         # A two-way variance can come out negative; the larger one-way variance then stands in.
-        error[members] = np.sqrt(np.where(total > 0, total, ways.max(axis=0)))
+        error[members] = np.sqrt(np.where(total > 0, total, ways.max(axis=0, initial=0)))
         df[members] = _degrees(fits, rows, np.maximum(own, 1e-100))
     return error, df
 

@@ -60,7 +60,7 @@ def logit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
 
 def probit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
     """With the expected information, as in R."""
-    sign = 2 * y - 1
+    sign, eta = 2 * y - 1, np.clip(eta, -1e3, 1e3)
     seen = np.minimum(log_ndtr(sign * eta), -1e-300)
     density = -0.5 * eta**2 - LOG_ROOT_2PI
     ratio = np.exp(density - seen)

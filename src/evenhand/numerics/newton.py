@@ -37,13 +37,16 @@ def maximise(
     terms, height, gradient, curvature = evaluate(beta)
     # Steps are measured in units of the index, so that convergence does not depend on the units of a column.
     units = np.sqrt(np.diag(terms.information) / max(terms.curvature.sum(), 1e-300))
+    at_start, scaling = terms.information, 1 / np.maximum(np.outer(units, units), 1e-300)
     for _ in range(iterations):
         try:
             step = np.linalg.solve(terms.information + curvature, terms.score + gradient)
         except np.linalg.LinAlgError:
             break
         if np.abs(step * units).max(initial=0) < STEP_TOLERANCE * max(1, np.abs(beta * units).max(initial=0)):
-            return Fit(beta + step, terms, True)
+            # A score can also vanish because a coefficient has run so far that its rows no longer count.
+            left = np.linalg.eigvals(np.linalg.pinv(at_start * scaling, hermitian=True) @ (terms.information * scaling))
+            return Fit(beta + step, terms, bool(left.real.min(initial=1) > 1e-10))
         for _ in range(40):
             trial = evaluate(beta + step)
             if trial[1] >= height - 1e-11 * (1 + abs(height)):

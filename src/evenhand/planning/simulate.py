@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.entry import analysis, stamp
 from evenhand.core.plan_options import SimulateOptions
-from evenhand.core.result import Result
+from evenhand.core.result import SIMULATED, Result
 from evenhand.planning.generators import draw, study_keys
 from evenhand.planning.plan import read_plan
 from evenhand.study.study import Study
@@ -41,5 +41,5 @@ def simulate(study: Study, options: SimulateOptions) -> Simulation:
     table = draw(plan, np.random.default_rng(options.seed))
     method = stamp(study, "simulate", f"Simulated {options.design}", "Simulated data")
     method |= {"simulated": True, "data": True, "rows": table.height, "seed": options.seed}
-    notes = ("The data are simulated.",)
+    notes = (SIMULATED,)
     return Simulation(table=table, notes=notes, method=method, context=plan.context, keys=study_keys(plan))

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evenhand.core.result import NUMBERS, Context, Result
+from evenhand.core.result import NUMBERS, SIMULATED, Context, Result
 from evenhand.present import wording
 from evenhand.present.wording import clean, column_label, level_label, name_of, number
 
@@ -33,6 +33,7 @@ LIKE_ESTIMATE = {"bound_lower", "bound_upper", "detectable", "equivalence_bound"
 @dataclass(frozen=True)
 class Display:
     title: str
+    keys: list[str]  # the columns of the result
     headers: list[str]
     numeric: list[bool]
     rows: list[list[str]]
@@ -50,7 +51,12 @@ def display(result: Result, *, most: int | None = None, journal: bool = False) -
     if method.get("data"):
         rows = [["" if value is None else clean(value) for value in row] for row in shown.rows()]
         return Display(
-            title, list(map(clean, table.columns)), [dtype.is_numeric() for dtype in table.dtypes], rows, notes
+            title,
+            table.columns,
+            list(map(clean, table.columns)),
+            [dtype.is_numeric() for dtype in table.dtypes],
+            rows,
+            notes,
         )
     if "model" in table.columns and method.get("table") == "regress":
         return _side_by_side(result, title, notes)
@@ -69,7 +75,16 @@ def display(result: Result, *, most: int | None = None, journal: bool = False) -
         headers["estimate"] = name_of(shown["quantity"][0])
     numeric = [table.schema[name].is_numeric() for name in columns]
     lettered = [f"({letter}) {clean(note)}" for note, letter in letters.items()]
-    return Display(title, [headers.get(name, name_of(name)) for name in columns], numeric, rows, lettered + notes)
+    return Display(
+        title, columns, [headers.get(name, name_of(name)) for name in columns], numeric, rows, lettered + notes
+    )
+
+
+def for_print(result: Result, most: int | None = None) -> Display:
+    """A journal's table, with the result's own notes below it."""
+    table = display(result, most=most, journal=True)
+    notes = [clean(note) for note in result.notes if note != SIMULATED]  # the footnote has said that
+    return replace(table, notes=[*table.notes, *notes])
 
 
 def without_repeats(table: Display) -> Display:
@@ -135,7 +150,12 @@ def _side_by_side(result: Result, title: str, notes: list[str]) -> Display:
     rows = [[*key, *(found.get(model, "") for model in models)] for key, found in cells.items()]
     headers = ["Quantity", *(column_label(context, name) for name in context.by), "Variable", "Level", *models]
     return Display(
-        title, headers, [False] * len(keys) + [True] * len(models), rows, ["Standard errors in brackets.", *notes]
+        title,
+        keys + models,
+        headers,
+        [False] * len(keys) + [True] * len(models),
+        rows,
+        ["Standard errors in brackets.", *notes],
     )
 
 

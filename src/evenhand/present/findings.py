@@ -37,7 +37,7 @@ def partworth_findings(fit: Result) -> Iterator[str]:
             row for row in clear[:1] if row["estimate"] < 0
         ]
         if extremes:
-            yield f"{name}. " + " ".join(_effect(fit, row, group[0]) for row in extremes)
+            yield f"{name}: " + " ".join(_effect(fit, row, group[0]) for row in extremes)
         elif any(row["lower"] is not None for row in group):
             unclear.append(name)
     if unclear:
@@ -96,7 +96,7 @@ def gap_findings(result: Result) -> Iterator[str]:
         )
         rates = f"mean {number(own)} against {number(base)}" if rated else f"{own:.2%} against {base:.2%}"
         text = (
-            f"{_term(result, row)} {verdict} {level_label(context, row['attribute'], reference)}: {rates}, a gap of "
+            f"{_term(result, row)} {verdict} {_quoted(result, row['attribute'], reference)}: {rates}, a gap of "
             f"{_with_interval(result, row, scale, unit)}."
         )
         if (ratio := found.get(("ratio", *cell, level))) and ratio["upper"] is not None:
@@ -112,6 +112,16 @@ def gap_findings(result: Result) -> Iterator[str]:
             f"Of {len(verdicts)} selection rates, {verdicts.count('below')} clearly fall below four-fifths of the "
             "highest, "
             f"and {unsure} may. Passing that rule is no evidence of fairness."
+        )
+
+
+def position_findings(positions: Result) -> Iterator[str]:
+    for row in positions.table.filter(
+        pl.col("p_value") < 0.001, pl.col("estimate") > 1.2 * pl.col("chance")
+    ).to_dicts():
+        yield (
+            f"{_within(positions, row)}Position matters: place {clean(row['level'])} has a mean outcome of "
+            f"{_with_interval(positions, row)}, where chance would give {number(row['chance'])}."
         )
 
 
@@ -176,9 +186,9 @@ def _clear(rows: Sequence[Record]) -> list[Record]:
 
 
 def _effect(fit: Result, row: Record, first: Record) -> str:
-    context, method, positive = fit.context, fit.method, row["estimate"] > 0
-    subject = level_label(context, row["attribute"], row["level"]) if row["level"] else "Each extra unit"
-    other = level_label(context, row["attribute"], first["level"]) if first["level"] else "the average value"
+    method, positive = fit.method, row["estimate"] > 0
+    subject = _quoted(fit, row["attribute"], row["level"]) if row["level"] else "Each extra unit"
+    other = _quoted(fit, row["attribute"], first["level"]) if first["level"] else "the average value"
     verdict = f"{subject} is {'favoured' if positive else 'penalised'}" + (
         f" {'over' if positive else 'against'} {other}" if row["level"] else ""
     )
@@ -190,12 +200,16 @@ def _effect(fit: Result, row: Record, first: Record) -> str:
     event = "rejected" if sign < 0 else "ranked higher" if method["outcome_type"] == "rank" else "chosen"
     ratio, *ends = (math.exp(min(sign * row[key], 300)) for key in ("estimate", "lower", "upper"))
     odds = {"estimate": ratio, "lower": min(ends), "upper": max(ends), "std_error": row["std_error"]}
-    return f"{verdict}: its odds of being {event} are multiplied by {_with_interval(fit, odds)}."
+    return f"{verdict}. Its odds of being {event} are multiplied by {_with_interval(fit, odds)}."
+
+
+def _quoted(result: Result, column: str, level: str) -> str:
+    return f"“{level_label(result.context, column, level)}”"
 
 
 def _term(result: Result, row: Record) -> str:
     name = column_label(result.context, row["attribute"])
-    return f"{level_label(result.context, row['attribute'], row['level'])} ({name})" if row["level"] else name
+    return f"{_quoted(result, row['attribute'], row['level'])} ({name})" if row["level"] else name
 
 
 def _within(result: Result, row: Record) -> str:

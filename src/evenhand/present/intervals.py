@@ -88,11 +88,11 @@ def _frame(axes: Axes, height: float, places: list[float], ends: list[float], gu
     low, high = scaled.min() - pad, scaled.max() + pad
     if log:
         axes.set_xscale("log")
-        room = max(3, axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi / 0.45)
+        room = max(3, axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi / 0.38)
         ladders: list[Any] = [
             [0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5],
             [0.25, 0.35, 0.5, 0.7, 1, 1.5, 2, 3, 4],
-            *(base ** np.arange(-8.0, 9) for base in (2, 10, 1000)),
+            *(base ** np.arange(-8.0, 9) for base in (2, 4, 10, 1000)),
         ]
         inside = [[tick for tick in ladder if low <= np.log(tick) <= high] for ladder in ladders]
         covering = [

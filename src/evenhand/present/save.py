@@ -77,16 +77,15 @@ def _finite(value: Any) -> Any:
 
 
 def _write_table(result: Result, path: Path, suffix: str) -> None:
-    from evenhand.present import markup, office, wording
+    from evenhand.present import markup, spreadsheets, typeset, wording
 
-    if suffix in (".csv", ".tsv"):
-        office.write_csv(result.table, path)
+    texts = {".json": as_json, ".md": markup.as_markdown, ".html": markup.as_page}
+    writers = {".xlsx": spreadsheets.write_workbook, ".docx": typeset.write_word, ".tex": typeset.write_latex}
+    if suffix in texts:
+        path.write_text(texts[suffix](result), encoding="utf-8")
+    elif suffix in writers:
+        writers[suffix](result, path)
     elif suffix == ".parquet":
         result.table.write_parquet(path, metadata={"note": "\n".join([wording.footnote(result.method), *result.notes])})
-    elif suffix in (".xlsx", ".docx"):
-        (office.write_workbook if suffix == ".xlsx" else office.write_word)(result, path)
-    elif suffix == ".html":
-        path.write_text(markup.as_html(result, whole_page=True), encoding="utf-8")
     else:
-        render = {".json": as_json, ".md": markup.as_markdown, ".tex": markup.as_latex}[suffix]
-        path.write_text(render(result), encoding="utf-8")
+        spreadsheets.write_csv(result.table, path)

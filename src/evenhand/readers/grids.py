@@ -52,7 +52,8 @@ def read_text(path: Path, encoding: str | None) -> Reading:
     except (UnicodeError, LookupError) as error:
         raise DataError(f"Cannot read '{path.name}' as text ({error}). Set encoding to the file's encoding.") from None
     del raw
-    separator, width = _separator(text[:4_000_000])
+    top = re.sub(r'"[^"]*"', "x", text[:4_000_000])  # a quoted cell may hold any separator, and many lines
+    separator, width = _separator(top)
     try:
         grid = pl.read_csv(
             text.encode(),
@@ -60,7 +61,7 @@ def read_text(path: Path, encoding: str | None) -> Reading:
             separator=separator,
             schema={str(i): pl.String for i in range(width)},
             missing_columns="insert",
-            eol_char="\n" if "\n" in text else "\r",
+            eol_char="\n" if "\n" in top else "\r",
         )
     except pl.exceptions.PolarsError:
         raise DataError(f"Cannot read '{path.name}': {_first_fault(text, separator, width)}") from None
@@ -93,7 +94,7 @@ def _records(text: str, separator: str) -> Iterator[list[str]]:
 
 def _separator(text: str) -> tuple[str, int]:
     """The separator that splits the first records most evenly, and the width of the widest."""
-    text, scores = re.sub(r'"[^"]*"', "x", text), {}  # a quoted cell may hold any separator, and many lines
+    scores = {}
     for separator in SEPARATORS:
         widths = [len(record) for record in islice(filter(None, _records(text, separator)), HEAD)] or [1]
         usual, times = Counter(widths).most_common(1)[0]

@@ -14,7 +14,7 @@ from evenhand.readers.qualtrics_questions import describe, field_key, with_quest
 from evenhand.readers.reading import Reading, identifying
 from evenhand.readers.unfold import Layout, Slot, unfold
 
-_FIELD = re.compile(r"(?:x?__js_)?([a-z]\w*?)[-._](\d+)[-._](\d+)(?:[-._](\d+))?", re.IGNORECASE)
+_FIELD = re.compile(r"(?:x?__js_)?([a-z]\w*?)[-._ ](\d+)[-._ ](\d+)(?:[-._ ](\d+))?", re.IGNORECASE)
 _NATIVE = re.compile(r"(.+)[._](\d+)[._](\d+)_CBCONJOINT", re.IGNORECASE)
 _NOT_REAL = ["1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam", "offline survey preview"]
 

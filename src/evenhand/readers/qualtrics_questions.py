@@ -18,7 +18,7 @@ _NO_ANSWER = re.compile(r"_DO(_|$)|_TEXT$|click|page.?submit", re.IGNORECASE)
 @lru_cache(4096)
 def field_key(name: str) -> str:
     """The form in which a field's name survives R, SPSS and the newer survey engine."""
-    return re.sub(r"[-._]", "_", re.sub(r"^x?__js_|^x(?=\d)", "", folded(name)))
+    return re.sub(r"[-._ ]", "_", re.sub(r"^x?__js_|^x(?=\d)", "", folded(name)))
 
 
 def with_questions(reading: Reading, layout: Layout, keys: Qualtrics) -> Layout:

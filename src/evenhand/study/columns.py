@@ -1,5 +1,6 @@
 """Columns of the rows in use, as levels, ids, numbers or flags; and errors that name the rows."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
@@ -9,7 +10,9 @@ import polars as pl
 
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, counted, listing, suggest
-from evenhand.core.labels import FALSE, NOT_SHOWN, TRUE, folded, natural_order, position_of
+from evenhand.core.labels import FALSE, NOT_SHOWN, TRUE, folded, natural_order, position_of, skeleton
+from evenhand.core.ledger import LeftOut
+from evenhand.core.result import SIMULATED
 from evenhand.core.settings import Settings
 from evenhand.numerics.design import renumber
 from evenhand.readers.reading import CODE, ROW, Reading, as_text
@@ -59,6 +62,10 @@ class Columns:
     def series(self, column: str) -> pl.Series:
         series = self.reading.frame[self.name(column)]
         return series if self.rows is None else series.gather(self.rows)
+
+    def account(self, ledger: Iterable[LeftOut]) -> tuple[str, ...]:
+        """How the data were read, and what was left out, in sentences."""
+        return (*[SIMULATED] * self.settings.simulated, *self.reading.notes, *self.notes, *map(str, ledger))
 
     def row_numbers(self) -> np.ndarray:
         return self._select(self.reading.frame[ROW].to_numpy())
@@ -190,9 +197,7 @@ class Columns:
         spelling |= {folded(level): level for level in declared or ()}
         meant = {label: label if label in (declared or ()) else spelling[folded(label)] for label in labels if label}
         if merged := sorted(label for label, level in meant.items() if label != level):
-            self.notes[
-                f"In '{name}', {listing(merged)} differed from a level only in case or spacing, and joined it."
-            ] = None
+            self.notes[f"In '{name}', {listing(merged)} differed from a level only in spelling, and joined it."] = None
         seen = list(dict.fromkeys(meant.values()))
         if declared is not None:
             if len(set(declared)) < len(declared):
@@ -205,10 +210,13 @@ class Columns:
                     f"List every level, or correct the data. {suggest(unlisted[0], declared)}",
                 )
             levels = declared + [level for level in seen if level not in declared]
-        elif self.reading.frame[name].dtype == pl.Enum:
-            levels = seen
         else:
-            levels = natural_order(seen)
+            levels = seen if self.reading.frame[name].dtype == pl.Enum else natural_order(seen)
+            shapes = Counter(map(skeleton, levels))
+            if alike := [level for level in levels if shapes[skeleton(level)] > 1]:
+                self.notes[f"In '{name}', {listing(alike)} are separate levels. If they are one, correct the data."] = (
+                    None
+                )
         place = {level: i for i, level in enumerate(levels)}
         return tuple(levels), {label: place[level] for label, level in meant.items()}
 
@@ -218,12 +226,12 @@ class Columns:
         text = values.str.to_lowercase().scatter(np.flatnonzero(~used), None)
         text = text.replace([*NO_NUMBER.union(map(folded, self.settings.missing))], None)
         text = text.replace(dict.fromkeys(TRUE, "1") | dict.fromkeys(FALSE, "0")).str.replace("\u2212", "-")
+        spaced = text.str.contains(r"^[+-]?\d{1,3}([\s']\d{3})+([.,]\d+)?$").fill_null(False)
+        text = text.str.replace_all(r"[\s']", "").zip_with(spaced, text)
         mark = self.settings.decimal or self._decimal_mark(name, text, codes)
         other = "," if mark == "." else "."
-        grouped = text.str.contains(rf"^[+-]?\d{{1,3}}([{other} \u00a0\u202f']\d{{3}})+([{mark}]\d+)?$").fill_null(
-            False
-        )
-        plain = text.str.replace_all(f"[{other} \u00a0\u202f']", "").zip_with(grouped, text)
+        grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d+)?$").fill_null(False)
+        plain = text.str.replace_all(other, "", literal=True).zip_with(grouped, text)
         numbers = plain.str.replace_many([other, mark], ["?", "."]).cast(pl.Float64, strict=False)
         bad = numbers.is_null() & text.is_not_null()
         if bad.any() and CODE + name in self.reading.frame.columns:

@@ -132,6 +132,8 @@ def _ranks(columns: Columns, name: str, task: np.ndarray) -> np.ndarray:
     """Ranks from 1 without gaps; infinite where unranked, and not-a-number throughout a task with no ranking."""
     ranks, sizes = columns.numbers(name), np.bincount(task)
     limits.check(sizes.max(), limits.RANKED, "profiles in one ranking", "Check the task column.")
+    if sizes.max() == 1:
+        raise DataError("No task holds two profiles to rank. Check the respondent and task columns.")
     ranked = ~np.isnan(ranks)
     if columns.settings.ranked:
         ranked &= columns.flags(columns.settings.ranked)

@@ -96,8 +96,7 @@ class Study:
     @property
     def notes(self) -> tuple[str, ...]:
         """How the data were read, and what was left out."""
-        simulated = ["The data are simulated."] * self.settings.simulated
-        return (*simulated, *self.columns.reading.notes, *self.columns.notes, *map(str, self.ledger))
+        return self.sample.columns.account(self.ledger)
 
     @property
     def inputs(self) -> tuple[Path, ...]:

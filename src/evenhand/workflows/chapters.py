@@ -107,6 +107,8 @@ class Chapters:
                     result,
                     quantity="impact_ratio",
                 )
+        if "positions" in parts:
+            chapter.findings += findings.position_findings(parts["positions"])
         if "units" in parts:
             chapter.findings += findings.unit_findings(parts["units"])
         captions = {

@@ -82,9 +82,8 @@ def _conjoint() -> dict[str, Any]:
             "profession": "Profession",
             "language": "German",
             "age": "Age",
-            "profile": "Position",
         },
-        "level_labels": {"language": {"None": "No German", "Full": "Fluent German"}, "profile": {"1": "Shown first"}},
+        "level_labels": {"language": {"None": "No German", "Full": "Fluent German"}},
         "hypotheses": [
             {"name": "H1", "claim": "favoured", "attribute": "nationality", "level": "Dutch"},
             {"name": "H2", "claim": "favoured", "attribute": "language", "level": "Full"},

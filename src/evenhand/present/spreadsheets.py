@@ -1,0 +1,52 @@
+"""Tables as workbooks and CSV, in which a label is never a formula."""
+
+from pathlib import Path
+
+import polars as pl
+
+from evenhand.core import limits
+from evenhand.core.result import Result
+from evenhand.present.wording import footnote
+
+SHEET_ROWS = 1_048_575
+_FORMULA = r"^\s*[=@+\-]"
+_PLAIN_NUMBER = r"^[+-]?[\d.,]+(e[+-]?\d+)?%?$"
+
+
+def write_csv(table: pl.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def guarded(text: pl.Series) -> pl.Series:
+        risky = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
+        return ("'" + text).alias(text.name).zip_with(risky.fill_null(False), text) if risky.any() else text
+
+    safe = pl.DataFrame(
+        [guarded(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c for c in table]
+    )
+    safe.columns = guarded(pl.Series(table.columns)).to_list()
+    safe.write_csv(path, separator="\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def write_workbook(result: Result, path: Path) -> None:
+    """The table at full precision on one sheet, and the notes on another."""
+    import xlsxwriter
+
+    table = result.table
+    limits.check(table.height, SHEET_ROWS, "rows for one sheet", "Save it as CSV or Parquet.")
+    options = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+        "constant_memory": True,
+    }
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet, bold = book.add_worksheet("Table"), book.add_format({"bold": True})
+        notes = book.add_worksheet("Notes")
+        for each in (sheet, notes):  # otherwise text such as {=1+1} becomes an array formula
+            each.add_write_handler(str, lambda worksheet, *cell: worksheet.write_string(*cell))
+        sheet.set_column(0, table.width, 16)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, table.columns, bold)
+        for number, row in enumerate(table.iter_rows(), 1):
+            sheet.write_row(number, 0, row)
+        notes.write_column(0, 0, [result.method.get("title", ""), footnote(result.method), *result.notes])
