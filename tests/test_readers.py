@@ -278,7 +278,15 @@ def test_an_ambiguous_export_says_what_to_add(tmp_path):
 
 
 def test_identifying_columns_reach_no_output(tmp_path):
-    file = write(tmp_path / "export.csv", export(long_study()))
+    records = export(long_study())
+    comments = [
+        ["Q8", "Q9"],
+        ["Contact?", "Comments?"],
+        ['{"ImportId": "Q8"}', ""],
+        ["a@example.org", "Ask panel1"],
+        *[["no", ""]] * 29,
+    ]
+    file = write(tmp_path / "export.csv", [record + more for record, more in zip(records, comments, strict=True)])
     write(
         tmp_path / "people.csv",
         [["rid", "party", "email"], *([f"panel{i}", "LR"[i % 2], f"p{i}@example.org"] for i in range(1, 30))],
@@ -293,8 +301,9 @@ def test_identifying_columns_reach_no_output(tmp_path):
         *page.parent.glob("*.csv"),
     ]
     text = "".join(each.read_text() for each in outputs) + pl.read_parquet(page.parent / "data.parquet").write_csv()
+    text += repr(eh.describe(study))
     assert not any(secret in text for secret in ("192.0.2.", "panel1", "@example.org"))
-    for column in ("IPAddress", "email"):
+    for column in ("IPAddress", "email", "Q8"):
         with pytest.raises(eh.SettingsError, match="may identify respondents"):
             study.replace(by=column)
 

@@ -45,7 +45,7 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
             continue
         if not isinstance(values, Factor):
             findings += _summaries(table, table.columns.name(name), None, values)
-        elif options.columns or len(values.levels) <= MOST_LEVELS:
+        elif options.columns or _is_category(table, values):
             for i, level in enumerate(values.levels):
                 findings += _summaries(table, values.name, level, np.where(values.codes < 0, np.nan, values.codes == i))
         else:
@@ -61,6 +61,12 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
         later={"differences": Estimates.differences} if len(table.cells.labels) > 1 else {},
         findings=findings,
     )
+
+
+def _is_category(table: PlainTable, factor: Factor) -> bool:
+    """Free text, which may identify its writer, has about as many values as it has writers."""
+    writers = len(np.unique(table.clusters[0][factor.codes >= 0]))
+    return len(factor.levels) <= min(MOST_LEVELS, writers / 2)
 
 
 def _summaries(table: PlainTable, name: str, level: str | None, values: np.ndarray) -> Iterator[Finding]:

@@ -93,7 +93,8 @@ def units(audit: Audit, result: Result) -> Result:
         f"A vacancy has several values of '{audit.unit}'",
         "Make vacancy ids unique.",
     )
-    names = shareable_ids(columns, audit.unit).gather(first_rows(codes)).cast(str).to_list()
+    ids = shareable_ids(columns, audit.unit) if audit.unit in columns.reading.private else columns.series(audit.unit)
+    names = ids.gather(first_rows(codes)).cast(str).to_list()
     owner, rows = codes[first_rows(audit.vacancy)], []
     for pair in _pairings(audit):
         unit = owner[pair.vacancies]

@@ -13,6 +13,7 @@ from evenhand.study.columns import Factor
 from evenhand.study.sample import Rows, Sample
 
 FALSE_ALARM = 1e-3  # the most chance that a fully randomised design is taken for a restricted one
+FIRST_ROWS = 20_000
 Rule = dict[str, list[str]]
 
 
@@ -56,6 +57,11 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
         rules.extend(_rule([factors[i] for i in members], block) for block in blocks)
         return bool(blocks)
 
+    def count(members: tuple[int, ...], most: int | None) -> np.ndarray:
+        shape = tuple(sizes[i] for i in members)
+        cells = np.ravel_multi_index(tuple(codes[i][:most] for i in members), shape)
+        return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+
     explained = []
     for pair, table, p_value in pair_tables(codes, sizes):
         if p_value < 0.01 or not table.all():
@@ -65,10 +71,9 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
                 dependent.append(pair)
     triples = {tuple(sorted({*pair, k})) for pair in dependent for k in range(len(factors)) if k not in pair}
     for triple in sorted(triples):
-        shape = tuple(sizes[i] for i in triple)
-        if not any(pair <= set(triple) for pair in explained):
-            cells = np.ravel_multi_index(tuple(codes[i] for i in triple), shape)
-            search(triple, np.bincount(cells, minlength=math.prod(shape)).reshape(shape))
+        # If the first rows already fill every cell, the rest need not be counted.
+        if not any(pair <= set(triple) for pair in explained) and not count(triple, FIRST_ROWS).all():
+            search(triple, count(triple, None))
     return rules
 
 

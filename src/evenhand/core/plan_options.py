@@ -56,14 +56,13 @@ class SimulateOptions(Section):
     questions: Range = Field(default=[24, 30], description="Votes: least and most questions dealt round a game.")
     signals: Range | None = Field(default=None, description="Votes: least and most signals per player, instead.")
     shock: float = Field(default=0, ge=0, description="Votes: spread of a candidate shock that all voters share.")
-    seed: int = Field(default=1, ge=0, description="One seed gives one data set.")
+    seed: int = Field(default=1, ge=0, description="One seed gives one result.")
 
 
 class PowerOptions(SimulateOptions):
     """A plan's own keys, such as respondents, may be varied here."""
 
     runs: int = Field(default=1000, ge=10, le=limits.RUNS, description="Simulated studies.")
-    seed: int = Field(default=1, ge=0, description="One seed gives one result, on any number of workers.")
     target: float = Field(default=0.8, ge=0.5, lt=1, description="Power for which to give sizes.")
     workers: int | None = Field(default=None, ge=1, le=1024, description="Local processes. Default: one a core.")
     scheduler: str | None = Field(default=None, description="Address of a Dask scheduler to run on.")

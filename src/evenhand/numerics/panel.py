@@ -19,7 +19,7 @@ class Panel:
     """
 
     random: np.ndarray  # (slots, K, LANES)
-    common: np.ndarray  # (slots * LANES, common coefficients), in single precision so that it stays in cache
+    common: np.ndarray  # (common coefficients, slots * LANES), in single precision so that it stays in cache
     padding: np.ndarray  # (slots, LANES)
     task_starts: np.ndarray  # each block's first task
     slot_starts: np.ndarray  # each of those tasks' first slot
@@ -28,15 +28,6 @@ class Panel:
     @property
     def lanes(self) -> int:
         return (len(self.task_starts) - 1) * LANES
-
-    def utilities(self, common: np.ndarray) -> np.ndarray:
-        """What the common coefficients add to each slot."""
-        if not len(common):
-            return self.padding
-        return self.padding + (self.common @ common.astype(np.float32)).reshape(self.padding.shape)
-
-    def common_gradient(self, chances: np.ndarray) -> np.ndarray:
-        return -(chances.ravel().astype(np.float32) @ self.common)
 
 
 def lay_out(differences: np.ndarray, random: int, task: np.ndarray, respondent: np.ndarray) -> Panel:
@@ -58,9 +49,9 @@ def lay_out(differences: np.ndarray, random: int, task: np.ndarray, respondent: 
     check_size(slots * LANES, differences.shape[1])
     varying, common = (
         np.zeros((slots, random, LANES)),
-        np.zeros((slots * LANES, differences.shape[1] - random), np.float32, "F"),
+        np.zeros((differences.shape[1] - random, slots * LANES), np.float32),
     )
-    varying[slot, :, column], common[slot * LANES + column] = differences[:, :random], differences[:, random:]
+    varying[slot, :, column], common[:, slot * LANES + column] = differences[:, :random], differences[:, random:].T
     padding = np.full((slots, LANES), PADDING)
     padding[slot, column] = 0
     return Panel(varying, common, padding, task_starts, slot_starts, lane)

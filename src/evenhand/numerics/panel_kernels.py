@@ -82,6 +82,59 @@ def summed(first: Array, second: Array) -> Array:
 
 
 @kernel
+def add_product(matrix: Array, blocks: Array, total: Array) -> Array:
+    """Add `matrix` times each respondent's vector to `total`, and return it."""
+    for b in range(len(blocks)):
+        for j in range(matrix.shape[0]):
+            for k in range(matrix.shape[1]):
+                weight = matrix[j, k]
+                for i in range(blocks.shape[2]):
+                    total[b, j, i] += weight * blocks[b, k, i]
+    return total
+
+
+@kernel
+def utilities(padding: Array, columns: Array, common: Array) -> Array:
+    """What the common coefficients add to each slot."""
+    total = padding.copy().reshape(-1)
+    for k in range(len(common)):
+        weight = common[k]
+        for i in range(len(total)):
+            total[i] += weight * columns[k, i]
+    return total.reshape(padding.shape)
+
+
+@kernel
+def population_likelihood(
+    x: Array,
+    padding: Array,
+    columns: Array,
+    tasks: Array,
+    slots: Array,
+    covariates: Array,
+    shifts: Array,
+    common: Array,
+    root: Array,
+    z: Array,
+) -> tuple[float, Array, Array, Array, Array, Array]:
+    """At beta = shifts w + root z: the log-likelihood, beta, and the gradient in `shifts`, `common`, `root` and `z`.
+
+    It is one call so that chains on other threads are not kept waiting for the interpreter.
+    """
+    beta = add_product(root, z, add_product(shifts, covariates, np.zeros_like(z)))
+    gradient, chances, in_common = np.empty_like(z), np.empty_like(padding), np.empty(len(common))
+    loglik = likelihood(x, utilities(padding, columns, common), tasks, slots, beta, gradient, chances)
+    flat = chances.reshape(-1)
+    for k in range(len(common)):
+        part = 0.0
+        for i in range(len(flat)):
+            part -= flat[i] * columns[k, i]
+        in_common[k] = part
+    in_z = add_product(root.T.copy(), gradient, np.zeros_like(z))
+    return loglik, beta, summed(gradient, covariates), in_common, summed(gradient, z), in_z
+
+
+@kernel
 def kick_and_turn(z: Array, push: Array, force: Array, kick: Array, angle: Array) -> None:
     """Add each coefficient's `kick` times the force to the momentum, then rotate position and momentum by `angle`."""
     for k in range(z.shape[1]):

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhand.numerics.cell_likelihoods import PRIOR_SD
 from evenhand.numerics.panel import LANES
-from evenhand.numerics.panel_kernels import kick_and_turn, summed
+from evenhand.numerics.panel_kernels import kick_and_turn, population_likelihood
 from evenhand.numerics.taste_model import MEAN_PRECISION, NU, SCALE, State, TasteModel, draw_mixing
 
 LENGTH, MOST_LEAPS = 6.0, 48
@@ -37,7 +37,7 @@ class JointMove:
         """Whiten the shifts and the common coefficients by their information at `state`."""
         model, panel = self.model, self.model.panel
         chances = model.likelihood(state.beta, state.common)[2]
-        common = panel.common.reshape(*panel.padding.shape, -1)
+        common = panel.common.T.reshape(*panel.padding.shape, -1)
         information = np.eye(self.means) / PRIOR_SD**2
         for b, covariates in enumerate(model.covariates):
             bounds = panel.slot_starts[panel.task_starts[b] : panel.task_starts[b + 1] + 1]
@@ -121,7 +121,7 @@ class JointMove:
         """The log density without the prior of z; its gradient in each argument; and beta and L."""
         model, width = self.model, self.width
         shifts, common = means[: self.shifts].reshape(width, -1), means[self.shifts :]
-        root = scales
+        panel, root = model.panel, np.eye(width)
         if self.everything:
             sd, diagonal = scales[:width], np.exp(np.clip(scales[width : 2 * width], -20, 20))
             bartlett = np.diag(diagonal)
@@ -129,26 +129,23 @@ class JointMove:
             rows = np.linalg.inv(bartlett.T)
             lengths = np.sqrt((rows**2).sum(axis=1))
             unit = rows / lengths[:, None]
-            root = sd[:, None] * unit
-        beta = model.means(shifts) + (root @ z if self.everything else z)
-        density, gradient, chances = model.likelihood(beta, common)
+            root = np.ascontiguousarray(sd[:, None] * unit)
+        data = panel.random, panel.padding, panel.common, panel.task_starts, panel.slot_starts, model.covariates
+        density, beta, in_shifts, in_common, in_root, in_z = population_likelihood(*data, shifts, common, root, z)
         pull = means / PRIOR_SD**2
         if not model.half_t:
             pull[: self.shifts] = MEAN_PRECISION * (state.precision @ shifts).ravel()
         density -= pull @ means / 2
-        force = (
-            np.concatenate([summed(gradient, model.covariates).ravel(), model.panel.common_gradient(chances)]) - pull
-        )
+        force = np.concatenate([in_shifts.ravel(), in_common]) - pull
         if not self.everything:
             return density, force, scales, z, beta, root
 
         variance = NU * SCALE**2 * lengths**2  # of the prior on sd, given T
         density -= (sd**2 / variance + diagonal**2).sum() / 2 + off @ off / 2 + np.log(lengths).sum()
         density += self.df @ np.log(diagonal)
-        in_root = summed(gradient, z)
         in_sd = (in_root * unit).sum(axis=1)
         in_rows = (sd[:, None] * in_root + (sd**2 / variance - 1 - sd * in_sd)[:, None] * unit) / lengths[:, None]
         in_bartlett = -rows @ in_rows.T @ rows
         in_diagonal = np.diag(in_bartlett) * diagonal + self.df - diagonal**2
         scale_force = np.concatenate([in_sd - sd / variance, in_diagonal, in_bartlett[self.below] - off])
-        return density, force, scale_force, root.T @ gradient, beta, root
+        return density, force, scale_force, in_z, beta, root

@@ -13,7 +13,7 @@ import numpy as np
 from evenhand.numerics import panel_kernels
 from evenhand.numerics.cell_likelihoods import PRIOR_SD
 from evenhand.numerics.panel import LANES, Panel
-from evenhand.numerics.panel_kernels import summed
+from evenhand.numerics.panel_kernels import add_product, summed, utilities
 
 NU = 2.0
 SCALE = 1.0
@@ -32,12 +32,12 @@ class TasteModel:
 
     def means(self, shifts: np.ndarray) -> np.ndarray:
         """Each respondent's prior mean."""
-        return shifts * self.covariates if shifts.shape[1] == 1 else shifts @ self.covariates
+        return add_product(shifts, self.covariates, np.zeros((len(self.covariates), len(shifts), LANES)))
 
     def likelihood(self, beta: np.ndarray, common: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The log-likelihood, its gradient in `beta`, and each rival's chance."""
         panel, gradient, chances = self.panel, np.empty_like(beta), np.empty_like(self.panel.padding)
-        arrays = panel.random, panel.utilities(common), panel.task_starts, panel.slot_starts
+        arrays = panel.random, utilities(panel.padding, panel.common, common), panel.task_starts, panel.slot_starts
         return panel_kernels.likelihood(*arrays, beta, gradient, chances), gradient, chances
 
 

@@ -28,7 +28,7 @@ class Chain:
         # Columns may be in any units under the inverse-Wishart prior, so the start is scaled to them.
         unit = 0.5 / np.maximum(np.abs(model.panel.random).max(axis=(0, 2)), 1)[:, None]
         beta = unit * (rng.standard_normal((blocks, width, LANES)) + rng.standard_normal((width, 1)))
-        self.state = State(beta, np.zeros((width, count)), np.zeros(model.panel.common.shape[1]), np.eye(width))
+        self.state = State(beta, np.zeros((width, count)), np.zeros(model.panel.common.shape[0]), np.eye(width))
         self.information = np.zeros((blocks, width, width, LANES))
         self.chances = np.empty_like(model.panel.padding)
         self.sizes = np.full((blocks, LANES), 0.6)
@@ -48,7 +48,7 @@ class Chain:
             )
         moved = panel_kernels.move_respondents(
             panel.random,
-            panel.utilities(state.common),
+            panel_kernels.utilities(panel.padding, panel.common, state.common),
             panel.task_starts,
             panel.slot_starts,
             state.beta,
@@ -135,7 +135,7 @@ class TasteSampler:
 
     def _choose_moves(self, weak: bool) -> None:
         self.everything = weak and self.model.half_t
-        if weak or self.model.panel.common.shape[1]:
+        if weak or self.model.panel.common.shape[0]:
             for chain in self.chains:
                 chain.joint = JointMove(self.model, chain.state, self.everything)
 

@@ -68,7 +68,7 @@ def power(study: Study, options: PowerOptions) -> Result:
             f"{counted(times, 'run')} failed, and count as finding nothing: {why}"
             for why, times in failures.most_common(5)
         ]
-        method |= {"runs": options.runs, "failed_runs": failures.total(), "seed": options.seed}
+        method |= {"runs": options.runs, "failed_runs": failures.total(), "seed": plan.options.seed}
     table = long_table((), sorted(rows, key=lambda row: row.quantity))
     return Result(table=table, notes=tuple(notes), method=method, context=plan.context)
 

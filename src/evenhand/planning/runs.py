@@ -50,18 +50,18 @@ def run_all(plan: Plan, options: PowerOptions) -> list[Outcome]:
     workers = options.workers or (-1 if options.scheduler or options.runs > FEW_RUNS else 1)
     outcomes: list[Outcome] = []
     with _backend(options.scheduler), progress("Simulating") as report:
-        jobs = (joblib.delayed(run_batch)(plan, options.seed, batch) for batch in batches)
+        jobs = (joblib.delayed(run_batch)(plan, batch) for batch in batches)
         for done in joblib.Parallel(workers, return_as="generator", batch_size=1)(jobs):
             outcomes += done
             report(len(outcomes), options.runs)
     return outcomes
 
 
-def run_batch(plan: Plan, seed: int, numbers: Sequence[int]) -> list[Outcome]:
+def run_batch(plan: Plan, numbers: Sequence[int]) -> list[Outcome]:
     keys, outcomes = study_keys(plan), list[Outcome]()
     with threadpool_limits(1, "blas"):
         for number in numbers:
-            frame = draw(plan, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,))))
+            frame = draw(plan, np.random.default_rng(np.random.SeedSequence(plan.options.seed, spawn_key=(number,))))
             try:
                 outcomes.append(_analyse(plan, frame, keys))
             except (EvenhandError, np.linalg.LinAlgError) as error:

@@ -53,7 +53,9 @@ def write_latex(result: Result, path: Path) -> None:
             return rf"\addlinespace[3pt]\multicolumn{{{len(table.widths)}}}{{@{{}}{across}@{{}}}}{{{text}}} \\*"
         minus = "-" if cells is table.headers else "$-$"
         texts = [
-            _latex(cell).replace("-{}", minus) if right else rf"\raggedright\hangindent=1em {_latex(cell, width - 2)}"
+            _latex(cell).replace("-{}", minus)
+            if right
+            else rf"\raggedright\hangindent=1em {_latex(cell, max(width - 2, 3))}"
             for cell, right, width in zip(cells, table.numeric, table.widths)
         ]
         return " & ".join(texts) + r" \tabularnewline"
@@ -139,12 +141,12 @@ def _typeset(result: Result) -> Typeset:
             elif row[j] != minor:
                 lines.append(Heading(minor := row[j], False))
         lines.append([cells[j] for j in kept])
-    headers = ["" if inner and keys[j] == "level" else table.headers[j] for j in kept]
+    headers = ["" if keys[j] == "note" or (inner and keys[j] == "level") else table.headers[j] for j in kept]
     numeric = [table.numeric[j] for j in kept]
     widths = [
         max(map(cell_len, column)) for column in zip(headers, *(line for line in lines if isinstance(line, list)))
     ]
-    widths = [width if right else width + 2 for width, right in zip(widths, numeric)]
+    widths = [width if table.numeric[j] or keys[j] == "note" else width + 2 for width, j in zip(widths, kept)]
     least = [width if right else min(width, LEAST_LABEL) for width, right in zip(widths, numeric)]
     # Numbers keep their width, and the widest labels give way until the table fits a page.
     while _span(widths) > PAGE_CHARACTERS["footnotesize"] and widths != least:

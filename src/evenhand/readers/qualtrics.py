@@ -11,7 +11,7 @@ from evenhand.core.labels import find, folded
 from evenhand.core.ledger import left_out
 from evenhand.core.settings import Qualtrics, Settings
 from evenhand.readers.qualtrics_questions import describe, field_key, with_questions
-from evenhand.readers.reading import Reading, identifying
+from evenhand.readers.reading import Reading, holds_addresses, identifying
 from evenhand.readers.unfold import Layout, Slot, unfold
 
 _FIELD = re.compile(r"(?:x?__js_)?([a-z]\w*?)[-._ ](\d+)[-._ ](\d+)(?:[-._ ](\d+))?", re.IGNORECASE)
@@ -40,12 +40,13 @@ def without_container(reading: Reading) -> Reading:
     for key, values in (("status", _NOT_REAL), ("distributionchannel", ["preview", "test"])):
         if key in standard and "responseid" in standard:
             unreal |= reading.text(standard[key]).str.to_lowercase().is_in(values).fill_null(False)
+    about = [name for name in reading.columns if not _FIELD.fullmatch(name) and not _NATIVE.fullmatch(name)]
     roles = {"respondent": standard.get("responseid"), "duration": standard.get("durationinseconds")}
     return reading.then(
         reading.frame.filter(~unreal),
         ledger=left_out("a preview, a test or spam", int(unreal.sum()), "response"),
         roles={role: name for role, name in roles.items() if name},
-        private=frozenset(filter(identifying, reading.columns)),
+        private=frozenset(name for name in about if identifying(name) or holds_addresses(reading.frame[name])),
     )
 
 

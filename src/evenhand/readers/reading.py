@@ -30,6 +30,11 @@ def identifying(column: str) -> bool:
     return bool(_IDENTIFYING.fullmatch(re.sub(r"[^a-z]", "", column.casefold())))
 
 
+def holds_addresses(series: pl.Series) -> bool:
+    """Whether any cell has an e-mail address, or is an IP address."""
+    return series.dtype == pl.String and bool(series.str.contains(r"\w@[\w-]+\.\w|^\s*\d{1,3}(\.\d{1,3}){3}\s*$").any())
+
+
 @dataclass(frozen=True)
 class Reading:
     frame: pl.DataFrame

@@ -171,7 +171,9 @@ def _check_roles(columns: Columns) -> None:
     for name in settings.attribute_order:
         find(name, columns.reading.columns, "attribute")
     derived = [same_name(name) for name in settings.same_as_me]
-    for name in (*settings.levels, *settings.labels, *settings.level_labels):
+    if sloped := set(map(columns.name, settings.levels)) & set(map(columns.name, settings.numeric)):
+        raise SettingsError(f"{listing(sorted(sloped))} is numeric and has no levels. Remove it from one of the two.")
+    for name in (*settings.labels, *settings.level_labels):
         find(name, columns.reading.columns + derived, "column")
     roles = [*filter(None, [*singles.values(), settings.profile]), *settings.cluster]
     columns.prepare([*attributes, *by, *map(columns.name, roles)])
