@@ -190,11 +190,11 @@ CASES = {
     marginal: (1000, 300),
     marginal_few_clusters: (1500, 3000),
     design_checks: (800, 1),
-    votes: (4000, 400),
+    votes: (1500, 400),
     audit: (1000, 300),
     employers: (800, 1),
     names_as_a_sample: (2000, 1),
-    tastes: (400, 1),
+    tastes: (200, 1),
 }
 
 

@@ -47,6 +47,10 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
     if len(factors) < 2:
         return []
     codes, sizes = [factor.codes[rows] for factor in factors], [len(factor.levels) for factor in factors]
+    if len(codes[0]) > 10 * FIRST_ROWS:  # what is absent from all rows is absent from some, which are quicker to count
+        some = pair_tables([each[: 10 * FIRST_ROWS] for each in codes], sizes)
+        if all(table.all() and p_value > 0.01 / len(factors) for _, table, p_value in some):
+            return []
     rules: list[Rule] = []
     dependent = []
 

@@ -217,15 +217,18 @@ def move_respondents(
     momenta: Array,
     thresholds: Array,
     chances: Array,
+    known: Array,
+    stale: bool,
 ) -> Array:
     """One Hamiltonian step for each respondent, whose mass is their information plus the population's precision.
 
-    `sizes` are the step sizes, `momenta` standard normal and `thresholds` standard exponential. Returns who moved.
+    `sizes` are the step sizes, `momenta` standard normal and `thresholds` standard exponential. `known` keeps each
+    respondent's gradient and then log-likelihood from step to step, and is recomputed if `stale`. Returns who moved.
     """
     _, width, lanes = x.shape
     lower, gain = np.zeros((width, width, lanes)), np.empty(lanes)
     trial, force, density, pull = np.empty((width, lanes)), np.empty((width, lanes)), np.empty(lanes), np.empty(lanes)
-    moved = np.zeros((len(beta), lanes))
+    moved, latest = np.zeros((len(beta), lanes)), np.empty((width + 1, lanes))
     for b in range(len(beta)):
         _factor(information[b], precision, lower)
         momentum = momenta[b]
@@ -233,14 +236,18 @@ def move_respondents(
             for i in range(lanes):
                 trial[k, i] = beta[b, k, i]
         for leap in range(leaps + 1):
-            _block(x, offset, slots[tasks[b] : tasks[b + 1] + 1], trial, force, chances, density)
+            found = latest if leap else known[b]
+            if leap or stale:
+                _block(x, offset, slots[tasks[b] : tasks[b + 1] + 1], trial, found[:width], chances, found[width])
+            for i in range(lanes):
+                density[i] = found[width, i]
             for j in range(width):
                 pull[:] = 0
                 for k in range(width):
                     for i in range(lanes):
                         pull[i] += precision[j, k] * (trial[k, i] - mean[b, k, i])
                 for i in range(lanes):
-                    force[j, i] -= pull[i]
+                    force[j, i] = found[j, i] - pull[i]
                     density[i] -= 0.5 * pull[i] * (trial[j, i] - mean[b, j, i])
             _solve(lower, force, False)
             kick = 1.0 if 0 < leap < leaps else 0.5
@@ -262,4 +269,6 @@ def move_respondents(
                 moved[b, i] = 1
                 for k in range(width):
                     beta[b, k, i] = trial[k, i]
+                for k in range(width + 1):
+                    known[b, k, i] = latest[k, i]
     return moved

@@ -41,7 +41,7 @@ def run(
     max_draws: int | None,
     progress: Callable[[int, int], None],
 ) -> Run:
-    """Sample, lengthening the run by half while the `reported` quantities have not converged and `max_draws` allows."""
+    """Sample, adding a quarter while the `reported` quantities have not converged and `max_draws` allows."""
     if draws and max_draws and max_draws < draws:
         raise SettingsError(f"max_draws ({max_draws}) is below draws ({draws}). Raise it.")
     # The matrices are small, so BLAS threads would only spin; and one thread makes one seed give one result.
@@ -61,4 +61,4 @@ def run(
             diagnostics = diagnose(quantities)
             if diagnostics.converged or done >= limit:
                 return Run(batches[0], quantities, diagnostics, limit)
-            target = min(done + (done + 1) // 2, limit)
+            target = min(done + max(done // 4, BATCH), limit)

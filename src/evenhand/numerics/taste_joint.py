@@ -10,10 +10,10 @@ import numpy as np
 
 from evenhand.numerics.cell_likelihoods import PRIOR_SD
 from evenhand.numerics.panel import LANES
-from evenhand.numerics.panel_kernels import kick_and_turn, population_likelihood
+from evenhand.numerics.panel_kernels import kernel, kick_and_turn, population_likelihood
 from evenhand.numerics.taste_model import MEAN_PRECISION, NU, SCALE, State, TasteModel, draw_mixing
 
-LENGTH, MOST_LEAPS = 6.0, 48
+LENGTH, MOST_LEAPS = 7.0, 48
 
 
 class JointMove:
@@ -24,7 +24,6 @@ class JointMove:
         self.width, self.shifts = len(state.shifts), state.shifts.size
         self.means = self.shifts + len(state.common)
         self.below = np.tril_indices(self.width, -1)
-        self.df = NU + self.width - 1 - np.arange(self.width)
         self.size, self.length = (0.2, LENGTH) if everything else (0.5, 1.6)
         # The mean squared gradient estimates the curvature, and so serves as the mass of L and z.
         self.mass = np.ones((2 * self.width + len(self.below[0])) * everything)
@@ -123,13 +122,7 @@ class JointMove:
         shifts, common = means[: self.shifts].reshape(width, -1), means[self.shifts :]
         panel, root = model.panel, np.eye(width)
         if self.everything:
-            sd, diagonal = scales[:width], np.exp(np.clip(scales[width : 2 * width], -20, 20))
-            bartlett = np.diag(diagonal)
-            bartlett[self.below] = off = scales[2 * width :]
-            rows = np.linalg.inv(bartlett.T)
-            lengths = np.sqrt((rows**2).sum(axis=1))
-            unit = rows / lengths[:, None]
-            root = np.ascontiguousarray(sd[:, None] * unit)
+            rows, lengths, root = _factor(scales, width)
         data = panel.random, panel.padding, panel.common, panel.task_starts, panel.slot_starts, model.covariates
         density, beta, in_shifts, in_common, in_root, in_z = population_likelihood(*data, shifts, common, root, z)
         pull = means / PRIOR_SD**2
@@ -140,12 +133,55 @@ class JointMove:
         if not self.everything:
             return density, force, scales, z, beta, root
 
-        variance = NU * SCALE**2 * lengths**2  # of the prior on sd, given T
-        density -= (sd**2 / variance + diagonal**2).sum() / 2 + off @ off / 2 + np.log(lengths).sum()
-        density += self.df @ np.log(diagonal)
-        in_sd = (in_root * unit).sum(axis=1)
-        in_rows = (sd[:, None] * in_root + (sd**2 / variance - 1 - sd * in_sd)[:, None] * unit) / lengths[:, None]
-        in_bartlett = -rows @ in_rows.T @ rows
-        in_diagonal = np.diag(in_bartlett) * diagonal + self.df - diagonal**2
-        scale_force = np.concatenate([in_sd - sd / variance, in_diagonal, in_bartlett[self.below] - off])
-        return density, force, scale_force, in_z, beta, root
+        prior, scale_force = _scale_terms(scales, rows, lengths, in_root)
+        return density + prior, force, scale_force, in_z, beta, root
+
+
+@kernel
+def _factor(scales: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """T^-T, the lengths of its rows, and L. `scales` holds sd, the log diagonal of T, and T below that by rows."""
+    rows, lengths, root = np.zeros((width, width)), np.zeros(width), np.zeros((width, width))
+    for j in range(width):
+        for k in range(j, width):
+            rest = 1.0 if k == j else 0.0
+            for m in range(j, k):
+                rest -= scales[2 * width + k * (k - 1) // 2 + m] * rows[j, m]
+            rows[j, k] = rest * np.exp(-scales[width + k])
+            lengths[j] += rows[j, k] ** 2
+        lengths[j] = np.sqrt(lengths[j])
+        for k in range(width):
+            root[j, k] = scales[j] * rows[j, k] / lengths[j]
+    return rows, lengths, root
+
+
+@kernel
+def _scale_terms(
+    scales: np.ndarray, rows: np.ndarray, lengths: np.ndarray, in_root: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The log prior of `scales`, and the log density's gradient in them, given the likelihood's gradient in L."""
+    width = len(rows)
+    prior, force, pulled = 0.0, np.zeros(len(scales)), np.zeros((width, width))
+    for j in range(width):
+        sd, variance, in_sd = scales[j], NU * (SCALE * lengths[j]) ** 2, 0.0  # the prior variance of sd, given T
+        for k in range(width):
+            in_sd += in_root[j, k] * rows[j, k] / lengths[j]
+        prior -= sd**2 / variance / 2 + np.log(lengths[j])
+        force[j] = in_sd - sd / variance
+        for k in range(width):
+            in_row = (sd * in_root[j, k] + (sd**2 / variance - 1 - sd * in_sd) * rows[j, k] / lengths[j]) / lengths[j]
+            for m in range(width):
+                pulled[k, m] += in_row * rows[j, m]
+    for j in range(width):
+        for k in range(j + 1):
+            in_bartlett = 0.0
+            for m in range(width):
+                in_bartlett -= rows[j, m] * pulled[m, k]
+            if k < j:
+                place = 2 * width + j * (j - 1) // 2 + k
+                prior -= scales[place] ** 2 / 2
+                force[place] = in_bartlett - scales[place]
+            else:
+                diagonal, df = np.exp(scales[width + j]), NU + width - 1 - j
+                prior += df * scales[width + j] - diagonal**2 / 2
+                force[width + j] = in_bartlett * diagonal + df - diagonal**2
+    return prior, force

@@ -7,6 +7,7 @@ of shifts ~ N(0, 100 covariance).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class TasteModel:
     @property
     def respondents(self) -> int:
         return len(self.panel.lane)
+
+    @cached_property
+    def covariate_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.linalg.eigh(summed(self.covariates, self.covariates))
 
     def means(self, shifts: np.ndarray) -> np.ndarray:
         """Each respondent's prior mean."""
@@ -70,7 +75,7 @@ def draw_population(model: TasteModel, state: State, rng: np.random.Generator) -
     """The shifts and then the covariance, given the respondents' coefficients."""
     width, count = state.shifts.shape
     values, vectors = np.linalg.eigh(state.precision)
-    loads, turn = np.linalg.eigh(summed(model.covariates, model.covariates))
+    loads, turn = model.covariate_axes
     total = np.outer(values, loads) + (PRIOR_SD**-2 if model.half_t else MEAN_PRECISION * values[:, None])
     weighted = values[:, None] * (vectors.T @ summed(state.beta, model.covariates) @ turn)
     state.shifts = vectors @ ((weighted + np.sqrt(total) * rng.standard_normal(total.shape)) / total) @ turn.T

@@ -31,6 +31,7 @@ class Chain:
         self.state = State(beta, np.zeros((width, count)), np.zeros(model.panel.common.shape[0]), np.eye(width))
         self.information = np.zeros((blocks, width, width, LANES))
         self.chances = np.empty_like(model.panel.padding)
+        self.known = np.empty((blocks, width + 1, LANES))
         self.sizes = np.full((blocks, LANES), 0.6)
         self.joint: JointMove | None = None
         self.iteration, self.stride = 0, 1
@@ -60,6 +61,8 @@ class Chain:
             rng.standard_normal(state.beta.shape),
             rng.standard_exponential(self.sizes.shape),
             self.chances,
+            self.known,
+            self.iteration == 0 or self.joint is not None,
         )
         draw_population(model, state, rng)
         if self.joint:

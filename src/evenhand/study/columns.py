@@ -261,7 +261,11 @@ class Columns:
 
 def _physical(series: pl.Series) -> np.ndarray:
     codes = series.to_physical()
-    return codes.cast(pl.Int32).fill_null(-1).to_numpy() if codes.has_nulls() else codes.to_numpy().astype(np.int32)
+    return (
+        codes.cast(pl.Int32).fill_null(-1).to_numpy()
+        if codes.has_nulls()
+        else codes.to_numpy().astype(np.int16 if codes.dtype == pl.UInt8 else np.int32)
+    )
 
 
 def _as_list(values: pl.Series) -> list[str | None]:
