@@ -10,6 +10,7 @@ from collections import defaultdict
 import joblib
 import numpy as np
 import polars as pl
+from scipy import special
 
 import evenhand as eh
 from benchmarks.designs import conjoint_plan
@@ -25,11 +26,13 @@ KEYS = (
     "versus",
     "given",
     "opponent",
+    "profile_name",
     "successes",
     "trials",
 )
 QUICK = {"draws": 150, "max_draws": 150}
 NO_EFFECTS = {"effects": {}}
+BETWEEN_CLASSES = ("average_gap_difference", "updating_difference", "prior_gap_difference")
 
 
 def conjoint(seed, scale, respondents, sizes=(2, 3), **keys):
@@ -66,6 +69,20 @@ def partworths_other_outcomes(seed, scale):
     )
 
 
+def partworths_derived(seed, scale):
+    effects = {"a0": {"level 1": 0.5}, "a1": {"level 1": -0.4, "level 2": 0.6}}
+    fit = eh.partworths(conjoint(seed, scale, 200, taste_sd=0.7, effects=effects).study, **QUICK)
+    yield "`partworths`, 200 respondents: importance", fit.importance().table
+    yield "The same: chances of named profiles", fit.chances(other={"a0": "level 1", "a1": "level 1"}).table
+    data = conjoint(seed, scale, 60, tasks=3, profiles=4)
+    rng, level = np.random.default_rng(seed), data.table["a0"].to_physical().to_numpy()
+    taste = rng.normal(0.5, 0.7, 60 * scale).repeat(12)
+    ranked = data.table.with_columns(chosen=-taste * level - rng.gumbel(size=len(level)))
+    ranked = ranked.with_columns(pl.col("chosen").rank().over("respondent", "task"))
+    fit = eh.partworths(ranked, **data.keys, outcome_marks="rank", **QUICK)
+    yield "`partworths`, rankings of four, 60 respondents", fit.table
+
+
 def marginal(seed, scale):
     data = conjoint(seed, scale, 400, taste_sd=0.7, response_error=0.1, repeat_task=True, within=["topic"], tasks=3)
     effects = eh.amce(data.study, by=[], interactions=[["a0", "a1"]])
@@ -80,6 +97,17 @@ def marginal(seed, scale):
     yield "`means`, 400 respondents, and head to head", only(means, "mean", "head_to_head")
     yield "The same: differences within respondents", only(means.differences(), "difference")
     yield "The same: omnibus test", means.part("tests").table
+    yield "The same: corrected for response error", only(means, "mean_corrected", "head_to_head_corrected")
+    yield "The same: reliability", means.part("reliability").table
+
+
+def marginal_restricted(seed, scale):
+    plan = conjoint_plan(300 * scale, (3, 3), seed=seed, taste_sd=0.7)
+    data = eh.simulate(plan.replace(never_together=[{"a0": ["level 2"], "a1": ["level 1"]}]))
+    found = eh.amce(data.table, **data.keys | {"never_together": []})
+    yield "`amce`, 300 respondents, an undeclared restriction", found.table
+    crossed = eh.amce(conjoint(seed, 1, 300, **NO_EFFECTS).study, interactions=[["a0", "a1"]])
+    yield "`amce`, 300 respondents: test of an interaction", crossed.part("tests").table
 
 
 def marginal_few_clusters(seed, scale):
@@ -112,7 +140,13 @@ def votes(seed, scale):
         yield "The same: updating" + " (shock)" * shock, only(result, "updating")
         yield "The same: updating gap" + " (shock)" * shock, only(result, "updating_gap")
         yield "The same: gap at 2 of 3" + " (shock)" * shock, result.table.filter(successes=2, trials=3)
+    classes = eh.beliefs(study, by="voter_race")
+    yield "The same: differences between classes of voter (shock)", only(classes.differences(), *BETWEEN_CLASSES)
+    yield "The same: tests that they are alike (shock)", classes.part("tests").table
     table = eh.players(study).table
+    summary = eh.describe(table, by="race", columns=["share_correct", "votes"], cluster="game")
+    yield "`describe`, 39 games: means", summary.table
+    yield "The same: balance", summary.differences().table
     for family, outcome in (
         ("linear", "votes"),
         ("logit", "any_vote"),
@@ -125,6 +159,40 @@ def votes(seed, scale):
         yield f"`regress`, {family}, 39 games", only(fit, "coefficient", "marginal_effect")
 
 
+def votes_identified(seed, scale):
+    groups = {"W": {"prior": 0.3}, "B": {"prior": 0.5, "q_high": 0.75}}
+    keys = {"design": "votes", "respondents": 100 * scale, "groups": groups, "signals": [1, 5], "seed": seed}
+    result = eh.beliefs(eh.simulate(eh.Study(levels={"race": ["W", "B"]}, simulate=keys)).study, anchor=0.4)
+    yield "`beliefs`, 100 games, 1 to 5 signals: slopes", only(result, "success_slope", "failure_slope")
+    yield "The same: q_high and q_low", only(result, "q_high", "q_low")
+    yield "The same: anchored priors", only(result, "prior")
+    split = result.part("counterfactual")
+    yield "The same: counterfactual and its parts", only(split, "rejection_chance", "prior_part", "updating_part")
+    yield "The same: the prior's share", only(split, "prior_share").filter(successes=1, trials=2)
+
+
+def stated_beliefs(seed, scale):
+    rng, size = np.random.default_rng(seed), 600 * scale
+    black, trials = rng.integers(0, 2, size), rng.integers(0, 5, size)
+    good = rng.binomial(trials, 0.6)
+    belief = 0.7 * good - 0.6 * (trials - good) - 0.4 * black + rng.normal(0, 0.5, size // 6).repeat(6)
+    hired = rng.logistic(size=size) < belief - 0.3 * black
+    frame = pl.DataFrame(
+        {
+            "id": np.arange(size) // 6,
+            "black": black,
+            "good": good,
+            "n": trials,
+            "said": special.expit(belief),
+            "y": hired,
+        }
+    )
+    keys = {"respondent": "id", "cluster": "id", "group": "black", "successes": "good", "trials": "n"}
+    result = eh.beliefs(frame, outcome="y", stated="said", **keys)
+    yield "`beliefs`, yes/no, 100 evaluators", only(result, "prior_gap", "updating", "updating_gap", "average_gap")
+    yield "The same: with stated beliefs", only(result, "stated_prior_gap", "unexplained_gap", "belief_slope")
+
+
 def audit(seed, scale):
     levels = {"race": ["W", "B"], "degree": ["No", "Yes"], "career": ["Short", "Long"]}
     effects = {"race": {"B": -0.4}, "degree": {"Yes": 1.0}, "career": {"Long": 0.8}}
@@ -135,12 +203,14 @@ def audit(seed, scale):
     for quantity in ("rate", "difference", "ratio", "adjusted_difference", "adjusted_ratio"):
         yield f"`gaps`, 1,200 vacancies: {quantity.replace('_', ' ')}", only(result, quantity)
     yield "The same: impact ratio", only(result, "impact_ratio").filter(level="B")
+    yield "The same: matched odds ratio", only(result.part("matched"), "log_odds_ratio")
     yield "The same: returns to credentials", result.part("returns").table
     split = result.part("neumark")
     yield "The same: Neumark's parts", only(split, "level_part", "variance_part", "sd_ratio")
     yield "The same: proportionality test", only(split, "proportionality_test")
     fair = eh.gaps(eh.simulate(eh.Study(levels=levels, simulate=keys | NO_EFFECTS | {"respondents": 1200})).study)
     yield "`gaps`: exact matched test", only(fair.part("matched"), "exact_test")
+    yield "`gaps`: sign test", only(fair.part("matched"), "sign_test")
     yield "`gaps`: test of equal rates", only(fair.part("tests"), "equal_rates")
 
 
@@ -152,6 +222,7 @@ def employers(seed, scale):
     units = eh.gaps(frame, outcome="y", respondent="job", attribute="black", unit="firm").part("units")
     yield "`gaps`, 100 employers: raw gaps", only(units, "unit_gap").with_columns(truth=truth)
     yield "The same: shrunken gaps", only(units, "shrunken_gap").with_columns(truth=truth)
+    yield "The same: mean gap", only(units, "mean_gap").with_columns(truth=-0.03)
     yield "The same: spread", only(units, "spread").with_columns(truth=0.03)
 
 
@@ -173,13 +244,21 @@ def names_as_a_sample(seed, scale):
 
 
 def tastes(seed, scale):
-    plan = conjoint_plan(120, (2, 2, 2), tasks=16, profiles=3, taste_sd=1, seed=seed)
-    fit = eh.tastes(eh.simulate(plan).study, chains=1, draws=500, max_draws=500)
-    yield (
-        "`tastes`, 120 respondents, 16 tasks: means",
-        only(fit, "mean").drop_nulls("lower").with_columns(truth=np.array([0.15, -0.15, 0.15])),
-    )
+    data = conjoint(seed, 1, 120, (2, 2, 2), tasks=16, profiles=3)
+    rng, means = np.random.default_rng(seed), np.array([0.6, -0.3, 0.0])
+    own = rng.normal(means, 1, (120, 3))
+    x = data.table.select(pl.col("a0", "a1", "a2").to_physical()).to_numpy().reshape(120, 16, 3, 3)
+    best = (np.einsum("itpk,ik->itp", x, own) + rng.gumbel(size=x.shape[:3])).argmax(axis=2)
+    frame = data.table.with_columns(chosen=(best[..., None] == np.arange(3)).ravel())
+    fit = eh.tastes(frame, **data.keys, chains=2, draws=500, max_draws=500)
+    label = "`tastes`, 120 respondents, 16 tasks: means"
+    yield label, only(fit, "mean").drop_nulls("lower").with_columns(truth=means)
     yield "The same: spreads", only(fit, "sd").with_columns(truth=1.0)
+    yield "The same: shares who favour a level", only(fit, "share_positive").with_columns(truth=special.ndtr(means))
+    yield "The same: correlations", fit.correlations().table.with_columns(truth=0.0)
+    share = special.expit(special.ndtri((np.arange(10_000) + 0.5) / 10_000) + means[0]).mean()
+    yield "The same: choice shares", fit.shares(a={"a0": "level 1"}, b={}).table.head(1).with_columns(truth=share)
+    yield "The same: each respondent's tastes", fit.respondents().table.with_columns(truth=own.ravel())
 
 
 # Each case's runs, and how many times larger the study is that gives its targets.
@@ -187,14 +266,18 @@ CASES = {
     partworths_many_tasks: (400, 300),
     partworths_small: (400, 400),
     partworths_other_outcomes: (600, 1000),
+    partworths_derived: (1000, 500),
     marginal: (1000, 300),
+    marginal_restricted: (1500, 300),
     marginal_few_clusters: (1500, 3000),
     design_checks: (800, 1),
-    votes: (1500, 400),
+    votes: (4000, 400),
+    votes_identified: (1500, 200),
+    stated_beliefs: (1500, 1000),
     audit: (1000, 300),
     employers: (800, 1),
     names_as_a_sample: (2000, 1),
-    tastes: (200, 1),
+    tastes: (600, 1),
 }
 
 

@@ -138,7 +138,7 @@ def test_derived_quantities(simulated):
     )
     frame = frame.with_columns(u=pl.sum_horizontal(pl.col("gender", "job").cast(pl.String).replace_strict(beta)))
     assert one(chances, quantity="picked", profile_name="Reference")["estimate"] == pytest.approx(
-        expit(-frame["u"].to_numpy()).mean(), abs=0.015
+        expit(-frame["u"].to_numpy()).mean(), abs=0.002
     )
     lead = frame.select(gap=2 * pl.col("u") - pl.col("u").sum().over("respondent", "task"), chosen="chosen").filter(
         chosen=1

@@ -20,7 +20,7 @@ from evenhand.study import flags
 from evenhand.study.columns import Factor
 from evenhand.study.sample import Rows, Sample
 
-FIT_DRAWS, CHANCE_DRAWS, RIVAL_TASKS, PIECE = 200, 1000, 200, 8192
+FIT_DRAWS, CHANCE_DRAWS, PLACES, PIECE = 200, 1000, 400, 8192
 FIT_TITLES = {
     "choice": "Percent of tasks correctly predicted",
     "rank": "Percent of first places correctly predicted",
@@ -41,14 +41,9 @@ def chances(
     own = np.isin([term.attribute for term in terms], [attribute.name for attribute in sample.attributes])
     drawn: list[Drawn] = []
     for label, rows, cell, draws in zip(sample.cells.labels, sample.cells.rows, cells, thinned(theta, CHANCE_DRAWS)):
-        rows = np.arange(len(sample))[rows]
-        tasks = renumber(sample.task[rows])[1]
-        chosen = tasks % max(1, (tasks[-1] + 1) // RIVAL_TASKS | 1) == 0
-        rows, tasks = rows[chosen], renumber(tasks[chosen])[1]
-        real = np.ones(len(rows), bool) if sample.opt_out is None else ~sample.opt_out[rows]
+        rows, real = _places(utility, np.arange(len(sample))[rows], draws.mean(axis=1), own)
         x, joint = matrix(terms, rows), utility.kind in ("choice", "rank")
-        odds = np.exp(np.clip(utility.sign * x @ draws, -300, 300))
-        rivals = np.add.reduceat(odds, first_rows(tasks))[tasks] - odds
+        rivals = _log_rivals(utility.sign * x @ draws, sample.task[rows])
 
         def add(row: Row, contrast: np.ndarray, values: np.ndarray, cell: CellData = cell) -> None:
             known = cell.basis.estimable(contrast) and not all(cell.reasons)
@@ -60,7 +55,7 @@ def chances(
             if utility.kind == "rating":
                 quantity, values = "expected_rating", eta * utility.outcome_scale + utility.outcome_centre
             elif joint:
-                marked = expit(utility.sign * eta - np.log(np.maximum(rivals[real], 1e-300)))
+                marked = expit(utility.sign * eta - rivals[real])
                 quantity, values = "picked", marked if utility.sign > 0 else 1 - marked
             else:
                 quantity, values = "picked", expit(eta)
@@ -151,6 +146,28 @@ def worst_predicted(utility: Utility, theta: np.ndarray, count: int) -> pl.DataF
             Row(quantity, cell=label, more=more | {"profile_name": "Opt-out" if opted_out else "; ".join(shown)})
         )
     return long_table(sample.cells.names, table)
+
+
+def _places(utility: Utility, rows: np.ndarray, beta: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of some tasks, and a mask of those places in them that stand for all of a cell's.
+
+    The places are evenly spaced in how hard they are to win from, since a random few would add noise of their own.
+    """
+    sample, parts = utility.sample, np.zeros((2, len(rows)))
+    for term, effect, of_profile in zip(utility.terms, beta, own):
+        parts[int(of_profile)] += utility.sign * effect * term.column(rows)
+    ease = parts[0] - (_log_rivals(parts.sum(axis=0), sample.task[rows]) if utility.kind in ("choice", "rank") else 0)
+    real = np.arange(len(rows)) if sample.opt_out is None else np.flatnonzero(~sample.opt_out[rows])
+    ranks = np.unique(((np.arange(PLACES) + 0.5) * len(real) / PLACES).astype(np.intp))
+    places = rows[real[np.argsort(ease[real], kind="stable")[ranks]]]
+    rows = rows[np.isin(sample.task[rows], sample.task[places])]
+    return rows, np.isin(rows, places)
+
+
+def _log_rivals(eta: np.ndarray, task: np.ndarray) -> np.ndarray:
+    """For each row, the log of the summed odds of the others in its task."""
+    odds, tasks = np.exp(np.clip(eta, -300, 300)), renumber(task)[1]
+    return np.log(np.maximum(np.add.reduceat(odds, first_rows(tasks))[tasks] - odds, 1e-300))
 
 
 def _pieces(utility: Utility, rows: Rows) -> Iterator[tuple[ChoiceModel, np.ndarray]]:
