@@ -6,7 +6,7 @@ from pathlib import Path
 import tomli_w
 
 import evenhand as eh
-from benchmarks import designs
+from benchmarks import designs, peers
 from evenhand.workflows.example import example_plan
 
 
@@ -20,9 +20,7 @@ def prepare(name, size, folder):
         return designs.write_study(designs.example("votes", size), folder)
     if name in ("gaps", "regress"):
         data = eh.simulate(example_plan("audit"), respondents=size)
-        return designs.write_study(
-            data, folder, regress={"formula": "callback ~ race * experience + degree", "family": "probit"}
-        )
+        return designs.write_study(data, folder, regress={"formula": peers.AUDIT_FORMULA, "family": "probit"})
     if name == "tastes":
         data = eh.simulate(designs.conjoint_plan(size, (2, 3, 2), tasks=12, profiles=3, taste_sd=1.2))
         return designs.write_study(data, folder)

@@ -27,6 +27,7 @@ SIZES = {
     "gaps": ("vacancies", 200, 2000),
     "regress": ("vacancies", 200, 2000),
 }
+PEERS = dict.fromkeys(("amce", "means", "gaps"), "pyfixest") | dict.fromkeys(("beliefs", "regress"), "statsmodels")
 
 
 def measure(name, folder):
@@ -36,15 +37,22 @@ def measure(name, folder):
 
 
 def sizes(folder):
+    def cell(inside, whole):
+        return f"{duration(float(inside.output))} / {duration(whole.seconds)} / {whole.megabytes:.0f} MB"
+
     page = f"{folder}/report.html"
     for name, (unit, small, usual) in SIZES.items():
-        cells = []
+        ours, theirs = [], []
         for size in (small, usual, 10 * usual):
             file = json.loads(python("sizes", "prepare", name, size, folder).output)
-            inside = float(python("sizes", "in_python", name, file, page).output)
-            whole = evenhand(name, file, *(["--out", page] if name == "report" else []))
-            cells.append(f"{duration(inside)} / {duration(whole.seconds)} / {whole.megabytes:.0f} MB")
-        yield [f"`{name}`", f"{small:,}, {usual:,} and {10 * usual:,} {unit}", *cells]
+            inside = python("sizes", "in_python", name, file, page)
+            ours.append(cell(inside, evenhand(name, file, *(["--out", page] if name == "report" else []))))
+            if name in PEERS:
+                runs = (python("peers", "from_file", name, f"{folder}/data.csv", timed) for timed in (True, False))
+                theirs.append(cell(*runs))
+        yield [f"`{name}`", f"{small:,}, {usual:,} and {10 * usual:,} {unit}", *ours]
+        if theirs:
+            yield [PEERS[name], "the same", *theirs]
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import resource
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,23 +60,16 @@ def timed(work):
 
 
 def amce_speed(folder):
-    import pyfixest
-    import statsmodels.formula.api as smf
-
     rows = []
-    for respondents, repeats in ((1400, 20), (100_000, 2)):
+    for respondents, repeats, times in ((1400, 20, 5), (100_000, 3, 10)):
         data = eh.simulate(designs.conjoint_plan(respondents, designs.WIDE))
-        frame, formula = designs.as_pandas(data.table), "chosen ~ " + " + ".join(data.keys["attributes"])
-        ours = best(lambda frame=frame, keys=data.keys: eh.amce(eh.Study(frame, **keys)).table, 3 * repeats)
-        theirs = {"pyfixest": lambda f=frame, m=formula: pyfixest.feols(m, f, vcov={"CRV1": "respondent"}).tidy()}
-        if respondents < 10_000:
-            theirs["statsmodels"] = lambda f=frame, m=formula: (
-                smf.ols(m, f).fit(cov_type="cluster", cov_kwds={"groups": f["respondent"]}).bse
-            )
-        seconds, peer = min((best(work, repeats), name) for name, work in theirs.items())
-        rows.append(
-            faster(f"`amce`, frame to table, {len(frame):,} rows", ours, peer, seconds, 5 if len(theirs) > 1 else 10)
-        )
+        names, coded = data.keys["attributes"], designs.as_pandas(data.table)
+        for form, frame in (("categories", coded), ("text", coded.astype(dict.fromkeys(names, "str")))):
+            ours = best(lambda frame=frame, keys=data.keys: eh.amce(eh.Study(frame, **keys)).table, 3 * repeats)
+            theirs = {"pyfixest": peers.pyfixest_amce}
+            theirs |= {"statsmodels": peers.statsmodels_amce} if respondents < 10_000 else {}
+            seconds, peer = min((best(partial(work, frame, names), repeats), name) for name, work in theirs.items())
+            rows.append(faster(f"`amce`, frame of {form} to table, {len(frame):,} rows", ours, peer, seconds, times))
     return rows
 
 
@@ -119,20 +113,8 @@ def partworths_memory(folder):
 
 
 def beliefs_speed(folder):
-    from statsmodels.discrete.conditional_models import ConditionalLogit
-
     small, large = (designs.example("votes", games) for games in (39, 13_889))
-    long = small.study.tidy()
-    black, good, bad = (
-        (long["race"] == "Black").to_numpy(),
-        long["correct"].to_numpy(),
-        (long["questions"] - long["correct"]).to_numpy(),
-    )
-    x = np.column_stack([black, *(count * group for group in (~black, black) for count in (good, bad))]).astype(float)
-    theirs = best(
-        lambda: ConditionalLogit(long["voted_against"].to_numpy(), x, groups=long["ballot"].to_numpy()).fit(disp=0).bse,
-        2,
-    )
+    theirs = best(partial(peers.statsmodels_beliefs, designs.as_pandas(small.table)), 2)
     ours = best(lambda: eh.beliefs(small.study), 30)
     return [
         within("`beliefs`, 39 games of 9, with jackknife errors", ours, 0.01),
@@ -144,8 +126,6 @@ def beliefs_speed(folder):
 
 
 def regress_speed(folder):
-    import statsmodels.formula.api as smf
-
     rows = []
     for games in (39, 11_112):
         table = eh.players(designs.example("votes", games).study).table.with_columns(
@@ -154,13 +134,7 @@ def regress_speed(folder):
         frame = designs.as_pandas(table)
         for family, outcome in (("probit", "any_vote"), ("poisson", "votes")):
             formula = f"{outcome} ~ race + age + share_correct + weakest"
-
-            def peer(family=family, formula=formula, frame=frame):
-                fit = getattr(smf, family)(formula, frame).fit(
-                    disp=0, cov_type="cluster", cov_kwds={"groups": frame["game"]}
-                )
-                return fit.get_margeff(dummy=True).margeff_se
-
+            peer = partial(peers.statsmodels_effects, frame, formula, family, "game")
             ours = best(lambda a=family, b=formula, c=frame: eh.regress(c, formula=b, family=a, cluster="game"))
             rows.append(
                 faster(

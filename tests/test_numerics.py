@@ -150,3 +150,22 @@ def test_the_permutation_test_is_an_enumeration():
     assert proportions.permutation_p(proportions.matched_sets(sizes, members, events), 2) == pytest.approx(
         2 * chances[:3].sum()
     )
+
+
+def test_long_coded_designs_on_threads_equal_dense_ones():
+    rng, sizes, rows = np.random.default_rng(0), [7, 11, 9, 2, 40], 120_000
+    design = Coded([rng.integers(0, size, rows) for size in sizes], sizes)
+    x, w, groups = design.dense(np.arange(design.width)), rng.random(rows), rng.integers(0, 7, rows)
+    assert design.gram() == pytest.approx(x.T @ x)
+    assert design.counts() == pytest.approx(x.sum(axis=0))
+    assert design.project(w) == pytest.approx(w @ x)
+    assert design.group_sums(np.arange(design.width), w, groups, 7) == pytest.approx(x.T * w @ np.eye(7)[groups])
+
+
+def test_the_probit_is_exact_far_into_its_tails():
+    z = np.array([-300, -37.5, -36.5, -9, -0.3, 0, 2, 9])
+    loglik, score, curvature = families.probit(-z, np.zeros(len(z)))
+    ratio = np.exp(stats.norm.logpdf(z) - stats.norm.logcdf(z))
+    assert loglik == pytest.approx(stats.norm.logcdf(z))
+    assert -score == pytest.approx(ratio)
+    assert curvature == pytest.approx(ratio * np.exp(stats.norm.logpdf(z) - stats.norm.logsf(z)))

@@ -346,3 +346,12 @@ def test_spellings_of_a_number(cells):
     frame = pl.DataFrame({"id": [1, 1], "y": [0, 1], "x": cells})
     study = eh.Study(frame, outcome="y", respondent="id", attributes="x", numeric="x")
     assert study.sample.attribute("x").values.tolist() == [1200.5, 3]
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_addresses_used_as_ids_stay_out_of_the_long_table_whatever_their_type(dtype):
+    frame = pd.DataFrame(
+        {"who": [f"p{i // 4}@example.org" for i in range(40)], "a": [1, 2] * 20, "y": [1, 0, 0, 0] * 10}
+    )
+    study = eh.Study(frame.astype({"who": dtype}), outcome="y", respondent="who", attributes="a")
+    assert study.tidy()["who"].to_list() == [i // 4 + 1 for i in range(40)]

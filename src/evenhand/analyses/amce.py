@@ -97,8 +97,11 @@ def effects(
             values = attribute.values[rows]
             slopes.append((attribute.name, None, values - values[:1]))
             slopes += [(attribute.name, NOT_SHOWN, attribute.hidden[rows] * 1.0)] if attribute.hidden.any() else []
-    factors = [block.codes[rows] for block in blocks] or [np.zeros(len(y), np.intp)]
-    design = Coded(factors, [block.size for block in blocks] or [1], [values for _, _, values in slopes])
+    if len(blocks) == len(sample.attributes):
+        design = sample.design(sample.factors, rows)
+    else:
+        factors = [block.codes[rows] for block in blocks] or [np.zeros(len(y), np.intp)]
+        design = Coded(factors, [block.size for block in blocks] or [1], [values for _, _, values in slopes])
     counts = design.counts()
     home = {f.name: (block, start) for block, start in zip(blocks, design.starts) for f in block.factors}
     findings: list[Finding] = []
@@ -155,7 +158,8 @@ def effects(
             finding.estimate = estimate
             if estimate is None:
                 finding.note = "Not estimable: here it does not vary, or other attributes determine it."
-        _withhold_lone_errors(group, findings)
+        if counts.min() <= sample.largest_cluster:
+            _withhold_lone_errors(group, findings)
     return findings
 
 

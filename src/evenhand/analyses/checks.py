@@ -75,7 +75,7 @@ def _balance(sample: Sample, real: np.ndarray) -> list[Row]:
     factors = [*drawn, *sample.cells.factors]
     if not drawn:
         return []
-    tables = pair_tables([factor.codes[real] for factor in factors], [len(factor.levels) for factor in factors])
+    tables = pair_tables(sample.design(factors, real))
     return [
         Row("balance", both(factors[i].name, factors[j].name), more={"p_value": p_value})
         for (i, j), _, p_value in tables

@@ -11,6 +11,7 @@ from evenhand.core.options import Scope
 from evenhand.core.section import Section, keywords
 from evenhand.core.settings import Settings
 from evenhand.core.version import __version__
+from evenhand.numerics.threads import one_blas_thread
 from evenhand.study.study import Study, as_study
 
 Keys = ParamSpec("Keys")
@@ -31,7 +32,8 @@ def analysis(
     def decorate(run: Callable[[Study, Options], Out]) -> Any:
         @wraps(run)
         def public(study: Any, **keys: Any) -> Out:
-            return run(*_settle(study, run.__name__, model, keys, plain))
+            with one_blas_thread():
+                return run(*_settle(study, run.__name__, model, keys, plain))
 
         first = inspect.Parameter("study", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Study)
         returns = inspect.signature(run).return_annotation

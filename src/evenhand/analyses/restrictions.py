@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from evenhand.numerics.design import Coded
 from evenhand.study.attributes import resolve_rule, same_name
 from evenhand.study.columns import Factor
-from evenhand.study.sample import Rows, Sample
+from evenhand.study.sample import Sample
 
 FALSE_ALARM = 1e-3  # the most chance that a fully randomised design is taken for a restricted one
 FIRST_ROWS = 20_000
@@ -31,14 +31,14 @@ def declared_rules(sample: Sample) -> list[Rule]:
 
 def undeclared_rules(sample: Sample) -> list[Rule]:
     """Restrictions that the data show, overall or in one condition, on attributes that no declared rule links."""
-    linked = [set(rule) for rule in declared_rules(sample)]
+    factors, linked = randomised(sample), [set(rule) for rule in declared_rules(sample)]
     found: list[Rule] = []
     for rows in [slice(None), *(sample.cells.rows if sample.cells.factors else ())]:
-        found += detect(randomised(sample), sample.profiles(rows), linked + [set(rule) for rule in found])
+        found += _detect(factors, sample.design(factors, sample.profiles(rows)), linked + [set(rule) for rule in found])
     return found
 
 
-def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = ()) -> list[Rule]:
+def _detect(factors: Sequence[Factor], design: Coded, linked: Sequence[set[str]]) -> list[Rule]:
     """Blocks of combinations of two or three attributes that are absent far beyond chance.
 
     A block expected E times is absent with chance at most exp(-E), which is multiplied by the number of blocks of its
@@ -46,11 +46,7 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
     """
     if len(factors) < 2:
         return []
-    codes, sizes = [factor.codes[rows] for factor in factors], [len(factor.levels) for factor in factors]
-    if len(codes[0]) > 10 * FIRST_ROWS:  # what is absent from all rows is absent from some, which are quicker to count
-        some = pair_tables([each[: 10 * FIRST_ROWS] for each in codes], sizes)
-        if all(table.all() and p_value > 0.01 / len(factors) for _, table, p_value in some):
-            return []
+    codes, sizes = design.factors, design.sizes
     rules: list[Rule] = []
     dependent = []
 
@@ -67,7 +63,7 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
         return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
     explained = []
-    for pair, table, p_value in pair_tables(codes, sizes):
+    for pair, table, p_value in pair_tables(design):
         if p_value < 0.01 or not table.all():
             if search(pair, table):
                 explained.append(set(pair))
@@ -81,19 +77,16 @@ def detect(factors: Sequence[Factor], rows: Rows, linked: Sequence[set[str]] = (
     return rules
 
 
-def pair_tables(
-    codes: Sequence[np.ndarray], sizes: Sequence[int]
-) -> Iterator[tuple[tuple[int, int], np.ndarray, float]]:
+def pair_tables(design: Coded) -> Iterator[tuple[tuple[int, int], np.ndarray, float]]:
     """For each pair of factors: its table of counts, and the p-value of Pearson's test of independence."""
-    design = Coded(codes, sizes)
     counts, starts = design.gram(), design.starts
     totals = np.diag(counts)
-    expected = np.outer(totals, totals) / len(codes[0])
+    expected = np.outer(totals, totals) / len(design.factors[0])
     misfit = (counts - expected) ** 2 / np.maximum(expected, 1e-300)
     statistic = np.add.reduceat(np.add.reduceat(misfit, starts[:-1], axis=0), starts[:-1], axis=1)
     free = np.add.reduceat(totals > 0, starts[:-1]) - 1
     p_values = np.where(np.outer(free, free) > 0, chdtrc(np.maximum(np.outer(free, free), 1), statistic), 1.0)
-    for i, j in combinations(range(len(sizes)), 2):
+    for i, j in combinations(range(len(design.sizes)), 2):
         yield (i, j), counts[starts[i] : starts[i + 1], starts[j] : starts[j + 1]], float(p_values[i, j])
 
 

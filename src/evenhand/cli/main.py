@@ -1,5 +1,7 @@
 """The ``evenhand`` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -31,6 +33,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0, or 2 for bad input."""
     tokens = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        atexit.register(gc.freeze)  # sweeping the libraries' objects on the way out would take a tenth of the run
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale
     try:

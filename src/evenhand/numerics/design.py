@@ -1,12 +1,15 @@
 """Design matrices: dense, or held as level codes so that dummies are never built."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import combinations
 
 import numpy as np
 
 from evenhand.core import limits
+from evenhand.numerics.threads import over_columns
 
 CHUNK = 32_768
 
@@ -30,10 +33,21 @@ def group_sums(rows: np.ndarray, values: np.ndarray, groups: np.ndarray, count: 
 
 def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Distinct non-negative integers in order, and each code's place among them."""
-    if not len(codes) or codes.max() > 8 * len(codes) + 1024:
+    if not len(codes) or (top := int(codes.max())) > 8 * len(codes) + 1024:
         return np.unique(codes, return_inverse=True)
-    present = np.bincount(codes) > 0
-    return np.flatnonzero(present), codes if present.all() else (np.cumsum(present) - 1)[codes]
+    present = np.zeros(top + 1, bool)
+    present[codes] = True
+    found = np.flatnonzero(present)
+    if len(found) == top + 1 - found[0]:
+        return found, codes - found[0] if found[0] else codes
+    return found, (np.cumsum(present) - 1)[codes]
+
+
+def tally(codes: np.ndarray, count: int) -> np.ndarray:
+    """How many rows have each code from 0 to `count` - 1. Other codes, which must be -1, are not counted."""
+    if count > min(16, len(codes) // 1000):
+        return np.bincount(codes + 1, minlength=count + 1)[1:]
+    return np.array([np.count_nonzero(codes == code) for code in range(count)], np.intp)
 
 
 def cross(*codes: np.ndarray) -> np.ndarray:
@@ -94,55 +108,69 @@ class Coded:
 
     @cached_property
     def _merged(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Runs of factors as one code each, with the design row that each code stands for.
+        """Runs of factors as one code each, with the indicators that each code stands for.
 
         Counting pairs of three merged factors is far less work than counting pairs of nine.
         """
         most = min(256, len(self.factors[0]) ** 0.5)
-        merged: list[tuple[np.ndarray, np.ndarray]] = []
-        for codes, size, start in zip(self.factors, self.sizes, self.starts):
-            rows = np.eye(size, self.width, start)
-            if merged and len(merged[-1][1]) * size <= most:
-                before, earlier = merged.pop()
-                before *= size
-                before += codes.astype(np.uint16)
-                merged.append((before, (earlier[:, None] + rows).reshape(-1, self.width)))
+        runs: list[tuple[np.ndarray, list[int]]] = []
+        for codes, size in zip(self.factors, self.sizes):
+            if runs and math.prod(runs[-1][1]) * size <= most:
+                merged, sizes = runs[-1]
+                merged *= size
+                merged += codes.astype(np.uint16)
+                sizes.append(size)
             else:
-                merged.append((codes.astype(np.uint16), rows))
-        return [(codes.astype(np.intp), rows) for codes, rows in merged]
+                runs.append((codes.astype(np.uint16), [size]))
+        return [(merged, _indicators(*sizes)) for merged, sizes in runs]
+
+    @cached_property
+    def _unweighted(self) -> np.ndarray:
+        return self._cross_products(None)
 
     def gram(self, weights: np.ndarray | None = None) -> np.ndarray:
         """X'WX from counts of pairs of levels."""
-        total = np.zeros((self.width, self.width))
-        for i, (codes, rows) in enumerate(self._merged):
-            total += (rows.T * np.bincount(codes, weights, len(rows))) @ rows
-            for other, other_rows in self._merged[:i]:
-                pairs = codes * len(other_rows)
-                pairs += other
-                table = np.bincount(pairs, weights, len(rows) * len(other_rows)).reshape(len(rows), -1)
-                block = rows.T @ table @ other_rows
-                total += block + block.T
+        return self._unweighted if weights is None else self._cross_products(weights)
+
+    def counts(self) -> np.ndarray:
+        """The rows at each level of each factor."""
+        return np.diag(self._unweighted)[: self.starts[-1]].astype(int)
+
+    def _cross_products(self, weights: np.ndarray | None) -> np.ndarray:
+        check_size(1, self.width)
+        merged, total = self._merged, np.zeros((self.width, self.width))
+        edges = np.cumsum([0, *(rows.shape[1] for _, rows in merged)])
+        spans = [slice(start, stop) for start, stop in zip(edges, edges[1:])]
+
+        def count(pair: tuple[int, int]) -> np.ndarray:
+            (codes, rows), (other, other_rows) = merged[pair[0]], merged[pair[1]]
+            both = np.multiply(codes, len(other_rows), dtype=np.intp)
+            both += other
+            return np.bincount(both, weights, len(rows) * len(other_rows)).reshape(len(rows), -1).astype(float)
+
+        pairs = list(combinations(range(len(merged)), 2))
+        margins = {} if pairs else {0: np.bincount(merged[0][0], weights, len(merged[0][1]))}
+        for (i, j), table in zip(pairs, over_columns(count, pairs, len(self.factors[0]))):
+            block = merged[i][1].T @ table @ merged[j][1]
+            total[spans[i], spans[j]], total[spans[j], spans[i]] = block, block.T
+            margins |= {i: table.sum(axis=1), j: table.sum(axis=0)}
+        for i, (_, rows) in enumerate(merged):
+            total[spans[i], spans[i]] = (rows.T * margins[i]) @ rows
         for j, values in enumerate(self.numeric, self.starts[-1]):
             total[j] = total[:, j] = self.project(values if weights is None else values * weights)
         return total
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """X'v."""
-        total = np.zeros(self.width)
-        for codes, rows in self._merged:
-            total += np.bincount(codes, values, len(rows)) @ rows
-        total[self.starts[-1] :] = [column @ values for column in self.numeric]
-        return total
-
-    def counts(self) -> np.ndarray:
-        """The rows at each level of each factor."""
-        return np.sum([np.bincount(codes, None, len(rows)) @ rows for codes, rows in self._merged], axis=0).astype(int)
+        sums = over_columns(lambda run: np.bincount(run[0], values, len(run[1])) @ run[1], self._merged, len(values))
+        return np.concatenate([*sums, [column @ values for column in self.numeric]])
 
     def predict(self, beta: np.ndarray) -> np.ndarray:
         """X beta."""
-        total = np.zeros(len(self.factors[0]))
+        total, start = np.zeros(len(self.factors[0])), 0
         for codes, rows in self._merged:
-            total += (rows @ beta).take(codes)
+            total += (rows @ beta[start : start + rows.shape[1]]).take(codes)
+            start += rows.shape[1]
         for slope, values in zip(beta[self.starts[-1] :], self.numeric):
             total += slope * values
         return total
@@ -151,12 +179,15 @@ class Coded:
         """As the function of this name, for the given columns, which are in order."""
         sums = np.empty((len(columns), count))
         edges = np.searchsorted(columns, self.starts)
-        for f, (codes, size) in enumerate(zip(self.factors, self.sizes)):
-            cells = np.multiply(codes, count, dtype=np.intp)
+
+        def fill(f: int) -> None:
+            cells = np.multiply(self.factors[f], count, dtype=np.intp)
             cells += groups
-            table = np.bincount(cells, values, size * count).reshape(size, count)
+            table = np.bincount(cells, values, self.sizes[f] * count).reshape(-1, count)
             here = slice(edges[f], edges[f + 1])
             table.take(columns[here] - self.starts[f], axis=0, out=sums[here], mode="clip")
+
+        over_columns(fill, range(len(self.factors)), len(values))
         for j in range(edges[-1], len(columns)):
             sums[j] = np.bincount(groups, self.numeric[columns[j] - self.starts[-1]] * values, count)
         return sums
@@ -169,3 +200,9 @@ class Coded:
             offset = column - self.starts[f]
             matrix[:, j] = self.numeric[offset] if f == len(self.factors) else self.factors[f] == offset
         return matrix
+
+
+@lru_cache(16)
+def _indicators(*sizes: int) -> np.ndarray:
+    """A row for each combination of levels, in dictionary order, with a column for each level of each factor."""
+    return np.hstack([np.eye(size)[codes.ravel()] for size, codes in zip(sizes, np.indices(sizes))])

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.special import expit, gammaln, log_ndtr
+from scipy.special import expit, gammaln, log_ndtr, ndtr
 
 from evenhand.numerics.design import gram
 
+FAR = 37.0  # standard deviations beyond which a normal tail underflows
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 
 
@@ -60,11 +61,16 @@ def logit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
 
 def probit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
     """With the expected information, as in R."""
-    sign, eta = 2 * y - 1, np.clip(eta, -1e3, 1e3)
-    seen = np.minimum(log_ndtr(sign * eta), -1e-300)
-    density = -0.5 * eta**2 - LOG_ROOT_2PI
-    ratio = np.exp(density - seen)
-    return seen, sign * ratio, ratio * np.exp(density) / -np.expm1(seen)
+    sign = 2 * y - 1
+    z = np.clip(sign * eta, -1e3, FAR)
+    near = np.minimum(np.abs(z), FAR)
+    tail, density = ndtr(-near), np.exp(-0.5 * near**2 - LOG_ROOT_2PI)
+    seen = np.where(z < 0, tail, 1 - tail)
+    loglik, ratio = np.log(seen), density / seen
+    if (far := z < -FAR).any():  # log_ndtr is twice as slow, so it serves only where the chance would underflow
+        loglik[far] = log_ndtr(z[far])
+        ratio[far] = np.exp(-0.5 * z[far] ** 2 - LOG_ROOT_2PI - loglik[far])
+    return loglik, sign * ratio, density / tail * density / (1 - tail)
 
 
 def poisson(eta: np.ndarray, y: np.ndarray) -> Pointwise:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.numerics.design import Coded, check_size
+from evenhand.numerics.design import Coded
 from evenhand.numerics.estimate import Estimate
 from evenhand.numerics.families import Terms
 from evenhand.numerics.identify import Basis, identify
@@ -22,7 +22,8 @@ class Solved:
     def estimates(self, contrasts: np.ndarray) -> list[Estimate | None]:
         """Each row's estimate, or None where the design cannot identify it."""
         known, reduced = self.basis.estimable(contrasts), contrasts[:, self.basis.kept]
-        return [Estimate.of(self.fit, row) if ok else None for row, ok in zip(reduced, known)]
+        values = (reduced @ self.fit.beta).tolist()
+        return [Estimate(value, {self.fit: row}) if ok else None for value, row, ok in zip(values, reduced, known)]
 
     def estimate(self, contrast: np.ndarray) -> Estimate | None:
         return self.estimates(contrast[None])[0]
@@ -32,7 +33,6 @@ def least_squares(
     design: Coded, y: np.ndarray, weights: np.ndarray | None, clusters: Sequence[np.ndarray], method: str
 ) -> Solved:
     """Regress y on a design, without building its dummies unless the variance needs them."""
-    check_size(1, design.width)
     gram = design.gram(weights)
     basis = identify(gram)
     kept = basis.kept

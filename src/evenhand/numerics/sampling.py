@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from evenhand.core import limits
 from evenhand.core.errors import SettingsError
 from evenhand.numerics.diagnostics import Diagnostics, diagnose
+from evenhand.numerics.threads import one_blas_thread
 
 BATCH = 10  # iterations between chances to report progress and to be interrupted
 EXTENSION = 8
@@ -44,8 +44,7 @@ def run(
     """Sample, adding a quarter while the `reported` quantities have not converged and `max_draws` allows."""
     if draws and max_draws and max_draws < draws:
         raise SettingsError(f"max_draws ({max_draws}) is below draws ({draws}). Raise it.")
-    # The matrices are small, so BLAS threads would only spin; and one thread makes one seed give one result.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for _ in sampler.warm_up():
             progress(0, 1)
         target = draws or min(sampler.usual_draws(), max_draws or 10**9)

@@ -1,9 +1,6 @@
 """Chains of the hierarchical multinomial logit, on threads."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,8 +9,8 @@ from evenhand.numerics.panel import LANES
 from evenhand.numerics.sampling import BATCH
 from evenhand.numerics.taste_joint import JointMove
 from evenhand.numerics.taste_model import State, TasteModel, by_respondent, draw_population
+from evenhand.numerics.threads import on_threads
 
-T = TypeVar("T")
 CENTRED_WARM_UP, WARM_UP = 100, 300
 LEAPS = 3
 SNAPSHOTS = 400  # draws of each respondent kept for their intervals, over all chains
@@ -111,14 +108,14 @@ class TasteSampler:
         for done in range(0, WARM_UP, BATCH):
             if done == CENTRED_WARM_UP and np.mean([chain.learned() for chain in self.chains], axis=0).min() < WEAK:
                 self._choose_moves(True)
-            self._each(Chain.warm)
+            on_threads(Chain.warm, self.chains, len(self.chains))
             yield
 
     def usual_draws(self) -> int:
         return max(100, (2000 if self.everything else 8000) // len(self.chains))
 
     def advance(self, count: int) -> np.ndarray:
-        return np.stack(self._each(lambda chain: chain.advance(count)), axis=1)
+        return np.stack(on_threads(lambda chain: chain.advance(count), self.chains, len(self.chains)), axis=1)
 
     def respondent_moments(self) -> np.ndarray:
         """Each respondent's posterior mean, standard deviation and chance of a positive taste: (3, respondents, K)."""
@@ -141,7 +138,3 @@ class TasteSampler:
         if weak or self.model.panel.common.shape[0]:
             for chain in self.chains:
                 chain.joint = JointMove(self.model, chain.state, self.everything)
-
-    def _each(self, work: Callable[[Chain], T]) -> list[T]:
-        with ThreadPoolExecutor(min(len(self.chains), os.cpu_count() or 1)) as threads:
-            return list(threads.map(work, self.chains))

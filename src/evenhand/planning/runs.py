@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from evenhand.analyses.amce import amce
 from evenhand.analyses.beliefs import beliefs
@@ -16,6 +15,7 @@ from evenhand.core.errors import EvenhandError, SettingsError
 from evenhand.core.plan_options import PowerOptions
 from evenhand.core.progress import progress
 from evenhand.core.result import Result
+from evenhand.numerics.threads import one_blas_thread
 from evenhand.planning.generators import draw, study_keys
 from evenhand.planning.plan import Plan
 from evenhand.study.study import Study
@@ -59,7 +59,7 @@ def run_all(plan: Plan, options: PowerOptions) -> list[Outcome]:
 
 def run_batch(plan: Plan, numbers: Sequence[int]) -> list[Outcome]:
     keys, outcomes = study_keys(plan), list[Outcome]()
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for number in numbers:
             frame = draw(plan, np.random.default_rng(np.random.SeedSequence(plan.options.seed, spawn_key=(number,))))
             try:

@@ -7,6 +7,7 @@ import polars as pl
 from evenhand.core import limits
 from evenhand.core.result import Result
 from evenhand.present.wording import footnote
+from evenhand.readers.reading import is_text
 
 SHEET_ROWS = 1_048_575
 _FORMULA = r"^\s*[=@+\-]"
@@ -20,9 +21,7 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
         risky = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
         return ("'" + text).alias(text.name).zip_with(risky.fill_null(False), text) if risky.any() else text
 
-    safe = pl.DataFrame(
-        [guarded(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c for c in table]
-    )
+    safe = pl.DataFrame([guarded(c.cast(pl.String)) if is_text(c) else c for c in table])
     safe.columns = guarded(pl.Series(table.columns)).to_list()
     safe.write_csv(path, separator="\t" if path.suffix.lower() == ".tsv" else ",")
 

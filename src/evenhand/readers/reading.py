@@ -30,9 +30,15 @@ def identifying(column: str) -> bool:
     return bool(_IDENTIFYING.fullmatch(re.sub(r"[^a-z]", "", column.casefold())))
 
 
+def is_text(series: pl.Series) -> bool:
+    return isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
+
+
 def holds_addresses(series: pl.Series) -> bool:
     """Whether any cell has an e-mail address, or is an IP address."""
-    return series.dtype == pl.String and bool(series.str.contains(r"\w@[\w-]+\.\w|^\s*\d{1,3}(\.\d{1,3}){3}\s*$").any())
+    if not is_text(series):
+        return False
+    return bool(series.cast(pl.String).str.contains(r"\w@[\w-]+\.\w|^\s*\d{1,3}(\.\d{1,3}){3}\s*$").any())
 
 
 @dataclass(frozen=True)

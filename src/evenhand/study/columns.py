@@ -14,8 +14,9 @@ from evenhand.core.labels import FALSE, NOT_SHOWN, TRUE, folded, natural_order, 
 from evenhand.core.ledger import LeftOut
 from evenhand.core.result import SIMULATED
 from evenhand.core.settings import Settings
-from evenhand.numerics.design import renumber
-from evenhand.readers.reading import CODE, ROW, Reading, as_text
+from evenhand.numerics.design import renumber, tally
+from evenhand.readers.frames import OURS, own_categories
+from evenhand.readers.reading import CODE, ROW, Reading, as_text, is_text
 
 NO_NUMBER = frozenset({"na", "n/a", "nan", "null", ".", "#n/a"})  # in a column of numbers only
 
@@ -82,13 +83,24 @@ class Columns:
         raise DataError(f"{problem} in {where}. {remedy}")
 
     def prepare(self, columns: Iterable[str]) -> None:
-        """Code text columns together, so that they share the cores."""
-        frame = self.reading.frame
-        text = [name for name in set(columns) - set(self._coded) if frame[name].dtype in (pl.String, pl.Categorical)]
-        pools = [pl.Categories.random() for _ in text]
-        casts = [pl.nth(i).cast(pl.String).cast(pl.Categorical(pool)) for i, pool in enumerate(pools)]
-        for coded, pool in zip(frame[text].select(casts) if text else (), pools):
-            self._coded[coded.name] = _physical(coded), pool.to_series()
+        """Code columns of text together, so that they share the cores."""
+        frame, types, casts = self.reading.frame, {}, []
+        for name in set(columns) - set(self._coded):
+            column, dtype = pl.nth(frame.get_column_index(name)), frame[name].dtype
+            if isinstance(dtype, pl.Enum) or (
+                isinstance(dtype, pl.Categorical) and dtype.categories.namespace() == OURS
+            ):
+                types[name] = dtype
+            elif isinstance(dtype, pl.String | pl.Categorical):
+                types[name] = own_categories()
+                column = column.cast(pl.String).cast(types[name])
+            else:
+                continue
+            casts.append(column.to_physical())
+        for codes, dtype in zip(frame.select(casts) if casts else (), types.values()):
+            values = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()
+            codes = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
+            self._coded[codes.name] = codes.to_numpy().astype(np.int16 if len(values) < 2**15 else np.int32), values
 
     def distinct(self, column: str) -> tuple[np.ndarray, pl.Series]:
         """Each row's index into the column's distinct values, and those values as text; blanks are null values."""
@@ -102,18 +114,18 @@ class Columns:
             raise SettingsError(f"Column '{name}' may identify respondents, so no output shows it. Use another column.")
         if (name, blank, most) not in self._factors:
             codes, values = self._codes(name)
-            places = np.add(codes, 1, dtype=np.intp)
-            counts = np.bincount(places, minlength=len(values) + 1)
-            used = np.flatnonzero(counts[1:])
+            counts = tally(codes, len(values))
+            used, blanks = np.flatnonzero(counts), len(codes) - counts.sum()
             remedy = "Is it an id? If it is a number, list it under numeric; otherwise merge levels."
             limits.check(len(used), most, f"different values in column '{name}'", remedy)
             found = values if len(used) == len(values) else values[used]
-            labels = [(label or "").strip() or blank for label in _as_list(found) + [None] * bool(counts[0])]
-            slots = np.append(used + 1, 0)[: len(labels)]
-            levels, level_of = self._levels(name, labels, counts[slots])
-            lookup = np.full(len(counts), -1, np.int16 if len(levels) < 2**15 else np.int32)
-            lookup[slots] = [level_of[label] if label else -1 for label in labels]
-            self._factors[name, blank, most] = Factor(name, lookup.take(places), levels)
+            labels = [(label or "").strip() or blank for label in _as_list(found) + [None] * bool(blanks)]
+            levels, level_of = self._levels(name, labels, [*counts[used].tolist(), blanks])
+            lookup = np.full(len(values) + 1, -1, np.int16 if len(levels) < 2**15 else np.int32)
+            slots, places = [*used.tolist(), -1][: len(labels)], [level_of[label] if label else -1 for label in labels]
+            lookup[slots] = places
+            codes = codes.astype(lookup.dtype, copy=False) if slots == places else lookup.take(codes)
+            self._factors[name, blank, most] = Factor(name, codes, levels)
         return self._factors[name, blank, most]
 
     def ids(self, column: str, role: str) -> np.ndarray:
@@ -169,11 +181,9 @@ class Columns:
         """Each row's index into the column's distinct values, or -1 if it is null; and those values."""
         if name not in self._coded:
             series = self.reading.frame[name]
-            if isinstance(dtype := series.dtype, pl.Enum):
-                self._coded[name] = _physical(series), dtype.categories
-            elif dtype in (pl.String, pl.Categorical):
+            if is_text(series):
                 self.prepare([name])
-            elif dtype.is_nested() or dtype == pl.Object:
+            elif series.dtype.is_nested() or series.dtype == pl.Object:
                 raise DataError(f"Column '{name}' holds lists or records. Give it one value in each row.")
             elif (whole := _whole(series)) is not None:
                 found, codes = renumber(whole)
@@ -187,13 +197,11 @@ class Columns:
     def _select(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values[self.rows]
 
-    def _levels(
-        self, name: str, labels: list[str | None], counts: np.ndarray
-    ) -> tuple[tuple[str, ...], dict[str, int]]:
+    def _levels(self, name: str, labels: list[str | None], counts: list[int]) -> tuple[tuple[str, ...], dict[str, int]]:
         """The ordered levels, and the level of each label. Spellings of one label merge, unless [levels] lists both."""
         orders = self.settings.levels
         declared = orders.get(name) or next((orders[key] for key in orders if folded(key) == folded(name)), None)
-        spelling = {folded(label): label for _, label in sorted((n, a) for n, a in zip(counts.tolist(), labels) if a)}
+        spelling = {folded(label): label for _, label in sorted((n, a) for n, a in zip(counts, labels) if a)}
         spelling |= {folded(level): level for level in declared or ()}
         meant = {label: label if label in (declared or ()) else spelling[folded(label)] for label in labels if label}
         if merged := sorted(label for label, level in meant.items() if label != level):
@@ -257,15 +265,6 @@ class Columns:
             'Set decimal = "," or decimal = "." to name the decimal mark.',
         )
         return "."
-
-
-def _physical(series: pl.Series) -> np.ndarray:
-    codes = series.to_physical()
-    return (
-        codes.cast(pl.Int32).fill_null(-1).to_numpy()
-        if codes.has_nulls()
-        else codes.to_numpy().astype(np.int16 if codes.dtype == pl.UInt8 else np.int32)
-    )
 
 
 def _as_list(values: pl.Series) -> list[str | None]:

@@ -105,7 +105,9 @@ def favour(values: np.ndarray, kind: Kind, rejected: bool) -> np.ndarray:
 
 
 def _varies(values: np.ndarray, task: np.ndarray) -> bool:
-    return bool(varies_within(np.where(np.isnan(values), np.inf, values), task).any())
+    """Whether any task has different values. The first rows nearly always settle it."""
+    parts = slice(1000), slice(None)
+    return any(varies_within(np.nan_to_num(values[rows], nan=np.inf), task[rows]).any() for rows in parts)
 
 
 def _picked(columns: Columns, name: str, task: np.ndarray) -> np.ndarray | None:

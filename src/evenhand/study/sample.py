@@ -1,5 +1,6 @@
 """The checked, coded rows that every analysis reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,7 +11,7 @@ from evenhand.core.errors import SettingsError
 from evenhand.core.labels import NOT_SHOWN, folded, position_of
 from evenhand.core.ledger import LeftOut
 from evenhand.core.result import Cell
-from evenhand.numerics.design import split
+from evenhand.numerics.design import Coded, split
 from evenhand.study.columns import Columns, Factor
 
 Kind = Literal["choice", "yes_no", "rating", "rank"]
@@ -122,6 +123,15 @@ class Sample:
         """Those of `rows` that are not the opt-out."""
         return rows if self.opt_out is None else np.arange(len(self))[rows][~self.opt_out[rows]]
 
+    def design(self, factors: Sequence[Factor], rows: Rows) -> Coded:
+        """Factors as a design. That of all rows and attributes is kept, as several steps count its pairs of levels."""
+        whole = isinstance(rows, slice) and [id(f) for f in factors] == [id(f) for f in self.factors]
+        return self._whole_design if whole else _design(factors, rows)
+
+    @cached_property
+    def _whole_design(self) -> Coded:
+        return _design(self.factors, slice(None))
+
     def weights_at(self, rows: Rows) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
 
@@ -136,3 +146,7 @@ class Sample:
 def varies_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The rows whose value differs from that of the row before, in the same group. Groups are adjacent."""
     return np.concatenate([[False], (groups[1:] == groups[:-1]) & (values[1:] != values[:-1])])
+
+
+def _design(factors: Sequence[Factor], rows: Rows) -> Coded:
+    return Coded([factor.codes[rows] for factor in factors], [len(factor.levels) for factor in factors])
