@@ -116,6 +116,29 @@ def test_init_drafts_a_study_file_that_runs(run, name):
 
 
 @needs_data
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("paris_accountants", {"respondent": "offer", "gaps": {"attribute": "nation"}}),
+        ("llm_resume_ranking", {"outcome_marks": "rank", "ranked": "named", "attributes": ["race", "gender"]}),
+        ("survivor_votes", {"outcome_marks": "rejected", "cluster": "council", "attributes": ["candidate_race"]}),
+    ],
+)
+def test_init_drafts_short_audits_and_votes(run, name, keys):
+    assert run("init", path(name))[0] == run("report", "study.toml")[0] == 0
+    text = Path("study.toml").read_text()
+    assert {key: tomllib.loads(text)[key] for key in keys} == keys and text.count("\n") < 40
+
+
+def test_init_recognises_a_game_recorded_by_player(run):
+    assert run("example", "votes")[0] == run("init", "example/data.csv")[0] == 0
+    drafted, written = (tomllib.loads(Path(name).read_text()) for name in ("study.toml", "example/study.toml"))
+    assert (drafted["ballots"], drafted["beliefs"]) == (written["ballots"], written["beliefs"])
+    status, out, _ = run("beliefs", "study.toml", "--quantity", "updating,prior_gap", "--format", "json")
+    assert status == 0 and [row["quantity"] for row in json.loads(out)["table"]] == ["updating"] * 2 + ["prior_gap"]
+
+
+@needs_data
 def test_a_raw_export_needs_no_other_argument(run):
     status, _, err = run("report", DATA / "communities_qualtrics" / "export.csv")
     assert status == 0 and "Q4.2 is task 1" in err and "response error" in Path("report.html").read_text()

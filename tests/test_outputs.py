@@ -8,6 +8,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import docx
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -105,6 +106,44 @@ def test_display_labels(simulated):
     result = eh.means(study)
     assert all(word in repr(result) for word in ("Sex", "Male", "Treated")) and "Man" in result.table["level"]
     assert "Male" in [text.get_text() for text in eh.plot(result).texts]
+
+
+def test_display_labels_reach_titles_sentences_and_conditions(simulated):
+    study = simulated.study.replace(
+        labels={"gender": "Sex", "arm": "Group"},
+        level_labels={"gender": {"Man": "Male", "Woman": "Female"}, "arm": {"A": "Control", "B": "Treated"}},
+        hypotheses=[
+            {"claim": "favoured", "attribute": "gender", "level": "Man"},
+            {"claim": "discriminates less", "condition": "arm", "value": "B", "than": "A"},
+        ],
+    )
+    fit, effects = eh.partworths(study), eh.amce(study, interactions=[["job", "gender"]])
+    for each in (fit.part("hypotheses"), fit.compare("arm", "B", "A"), effects, effects.differences()):
+        assert not re.search(r"\b(gender|arm|Man|Woman|A|B)\b", repr(each))
+
+
+def test_only_keeps_rows_with_their_draws_and_notes(simulated, tmp_path):
+    fit = eh.partworths(simulated.study)
+    some = fit.only("partworth", "average", attribute="Job", level=["Cook", "Judge"])
+    assert some.table.height == 10 and set(some.table["attribute"]) == {"job"} and some.notes == fit.notes
+    assert np.median(some.draws, axis=(1, 2)) == pytest.approx(some.table["estimate"].to_numpy())
+    assert "clustered by respondent" in eh.save(some, tmp_path / "t.tex").read_text()
+    corrected = eh.means(simulated.study, by=[], reliability=0.8).only("mean_corrected")
+    assert "Mean, corrected" in [text.get_text() for text in eh.plot(corrected).texts]
+    with pytest.raises(eh.SettingsError, match="Did you mean 'average'"):
+        fit.only("averages")
+    with pytest.raises(eh.SettingsError, match="No row has all"):
+        fit.only(attribute="job", level="Man")
+
+
+def test_a_narrow_terminal_gets_headings_and_every_number(simulated, monkeypatch):
+    result, texts = eh.means(simulated.study), []
+    for columns in ("500", "80"):
+        monkeypatch.setenv("COLUMNS", columns)
+        texts.append(repr(result))
+    wide, narrow = texts
+    assert re.findall(r"\d\.\d+", wide) == re.findall(r"\d\.\d+", narrow)
+    assert len(narrow.splitlines()[3]) < len(wide.splitlines()[3]) and "\njob\n None" in narrow
 
 
 def test_every_table_can_be_shown_and_every_estimate_drawn(simulated, tmp_path):

@@ -11,7 +11,7 @@ from evenhand.analyses.inference import Estimates, Finding, critical_value, tabu
 from evenhand.analyses.signals import SignalFit, Signals, fit_signals
 from evenhand.analyses.terms import matrix
 from evenhand.core import limits
-from evenhand.core.result import Cell, Result, Row, long_table
+from evenhand.core.result import Cell, Context, Result, Row, long_table
 from evenhand.numerics.design import cross, first_rows
 from evenhand.numerics.estimate import Estimate, covariance, errors
 from evenhand.study.sample import Rows
@@ -34,12 +34,13 @@ def performances(signals: Signals, rows: Rows) -> list[tuple[int, int]]:
     return list(zip(successes[common].tolist(), trials[common].tolist()))
 
 
-def verdicts(table: pl.DataFrame, by: Sequence[str], reference: str, confidence: float) -> Iterator[str]:
+def verdicts(table: pl.DataFrame, context: Context, first: str, confidence: float) -> Iterator[str]:
     """The paper's three tests, and the test of unequal updating, in words."""
     for row in table.to_dicts():
         if row["quantity"] not in ("prior_gap", "updating", "updating_gap"):
             continue
-        level, estimate, p_value = row["level"], row["estimate"], row["p_value"]
+        level, reference = (context.level_label(row["attribute"], name) for name in (row["level"], first))
+        estimate, p_value = row["estimate"], row["p_value"]
         name, more, less, neither = {
             "prior_gap": (
                 "Test 1, stereotypes",
@@ -60,7 +61,7 @@ def verdicts(table: pl.DataFrame, by: Sequence[str], reference: str, confidence:
                 f"no difference in updating between {level} and {reference} is evident",
             ),
         }[row["quantity"]]
-        name += "".join(f", {column} {row[column]}" for column in by)
+        name += "".join(f", {context.column_label(key)} {context.level_label(key, row[key])}" for key in context.by)
         if p_value is None:
             yield f"{name}: no test for {level}. {row['note'] or ''}".strip()
             continue
@@ -113,12 +114,13 @@ def counterfactual(signals: Signals, fits: Sequence[Fitted], result: Result) -> 
                 ),
                 Finding("prior_share", *where, None if share else unbounded, more, share, None, interval=interval),
             ]
-    title = f"Who is rejected of two equal performers (against {signals.group.levels[0]}), and why"
+    reference = result.context.level_label(signals.group.name, signals.group.levels[0])
+    title = f"Who is rejected of two equal performers (against {reference}), and why"
     return result.derive("counterfactual", title, tabulate(result.context.by, findings, confidence))
 
 
 def curves(signals: Signals, fits: Sequence[Fitted], result: Result) -> Result:
-    """The chance of rejection at each performance, among average rivals, for the most common number of signals."""
+    """The chance of rejection at each performance, among average rivals, for the median number of signals."""
     sample, findings = signals.sample, []
     trials = result.method["usual_trials"]
     for each, j in product(fits, range(len(signals.group.levels))):

@@ -72,12 +72,13 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
         findings += _findings(signals, each)
         findings += _priors(signals, each, options.anchor)
         findings += _given_stated(signals, each.cell, each.rows, options.stated) if options.stated else []
+    findings.sort(key=lambda each: each.quantity == "equal_performance_gap")  # they are many, and follow from the rest
     by, confidence = sample.cells.names, settings.confidence
     table = tabulate(by, findings, confidence)
     gap = table["quantity"].is_in(["prior_gap", "updating_gap"]).replace_strict({True: 1.0}, default=None)
     table = table.with_columns(detectable=gap * table["std_error"] * (ndtri((1 + confidence) / 2) + ndtri(0.8)))
 
-    verdicts = list(belief_tables.verdicts(table, by, signals.group.levels[0], confidence))
+    verdicts = list(belief_tables.verdicts(table, study.context(by), signals.group.levels[0], confidence))
     notes = [*study.notes, *verdicts]
     if separated := list(dict.fromkeys(name for each in fits if each.fit for name in each.fit.separated)):
         notes.append(
@@ -96,7 +97,7 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
         variance="jackknife",
         reference=signals.group.levels[0],
         verdicts=verdicts,
-        usual_trials=int(np.bincount(signals.trials.astype(np.intp), minlength=2)[1:].argmax()) + 1,
+        usual_trials=int(np.quantile(np.append(signals.trials[signals.trials > 0], 1), 0.5, method="higher")),
         by_levels=sample.cells.levels,
         loglik=sum(each.fit.loglik for each in fits if each.fit),
     )

@@ -29,8 +29,9 @@ class Preference:
             (row.cell, row.level): (row, draws) for row, draws in fit.cell_effects() if row.attribute == self.attribute
         }
         verb = "favoured" if self.favoured else "penalised"
-        claim = f"{self.level} is {verb} {'over' if self.favoured else 'against'} {self.than}"
-        sentence = f"{self.attribute}: {claim if self.level else f'more is {verb}'}"
+        level, than = (fit.context.level_label(self.attribute, name or "") for name in (self.level, self.than))
+        claim = f"{level} is {verb} {'over' if self.favoured else 'against'} {than}"
+        sentence = f"{fit.context.column_label(self.attribute)}: {claim if self.level else f'more is {verb}'}"
         rows = []
         for cell in dict.fromkeys(cell for cell, _ in effects):
             (row, here), (other, there) = effects[cell, self.level], effects[cell, self.than]
@@ -56,10 +57,9 @@ class Contrast:
 
     def rows(self, fit: Posterior) -> list[Row]:
         column, rows = fit.context.by[self.place], []
-        sentence = (
-            f"The effect is {'smaller' if self.less else 'larger'} in size where {column} is {self.value} than "
-            f"{self.than}"
-        )
+        value, than = (fit.context.level_label(column, name) for name in (self.value, self.than))
+        where = f"{fit.context.column_label(column)} is {value} than {than}"
+        sentence = f"The effect is {'smaller' if self.less else 'larger'} in size where {where}"
         for row, here, there in fit.twins(self.place, self.value, self.than):
             wanted = self.attribute == row.attribute if self.attribute else row.attribute in fit.method["attributes"]
             if wanted and self.level in (None, row.level):

@@ -12,7 +12,7 @@ from scipy.special import expit, stdtr, stdtrit
 
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import find, position_of
-from evenhand.core.result import Cell, Result, Row, long_table
+from evenhand.core.result import Cell, Context, Result, Row, long_table
 from evenhand.numerics.design import renumber
 from evenhand.numerics.estimate import Estimate, errors, wald
 from evenhand.numerics.multiplicity import benjamini_hochberg, holm
@@ -115,7 +115,7 @@ class Estimates(Result):
         Any other `by` columns are held fixed.
         """
         place, names = compared(self.context.by, (each.cell for each in self.findings), column, level, reference)
-        title = f"{self.method['title']}: {names[0]} minus {names[1]}"
+        title = f"{self.method['title']}: {minus(self.context, place, names)}"
         return self._difference_table(title, self._differences(place, *names))
 
     def differences(self) -> Result:
@@ -178,6 +178,11 @@ def compared(
     if first == second:
         raise SettingsError(f"Give two different levels of '{by[place]}'.")
     return place, (first, second)
+
+
+def minus(context: Context, place: int, levels: Sequence[str]) -> str:
+    """The two levels of a comparison, for its title."""
+    return " minus ".join(context.level_label(context.by[place], level) for level in levels)
 
 
 def _identity(finding: Finding) -> tuple:

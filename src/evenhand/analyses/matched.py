@@ -139,7 +139,7 @@ def units(audit: Audit, result: Result) -> Result:
     notes = ["Each vacancy counts once, whatever its weight."] * (audit.sample.weights is not None)
     return result.derive(
         "units",
-        f"Gap at each {audit.unit}",
+        f"Gap at each {result.context.column_label(audit.unit)}",
         long_table(result.context.by, rows),
         notes=notes,
         variance=None,

@@ -24,8 +24,8 @@ from evenhand.numerics.variance import Clustered, cluster_terms
 QUANTITIES = ("total_gap", "level_part", "variance_part", "sd_ratio")
 RIVALS = (
     "This split assumes that credentials count equally for both groups, and reads a flatter slope as a larger "
-    "variance. "
-    "beliefs reads the same flatter slope as weaker updating. They are rival readings of one pattern, not parts to add."
+    "variance. beliefs reads the same flatter slope as weaker updating. They are rival readings of one pattern, not "
+    "parts to add."
 )
 
 

@@ -33,8 +33,12 @@ def players(study: Study, options: PlayersOptions) -> Result:
     columns = sample.columns
     game = options.game or next(iter(settings.cluster), None)
     player = options.player or (settings.ballots and settings.ballots.player)
-    if sample.kind != "choice" or not game or not player:
-        raise SettingsError("players needs ballots, and the columns game and player.")
+    if sample.kind != "choice":
+        raise SettingsError(
+            "players counts votes, so each task must mark exactly one candidate. Check task and outcome."
+        )
+    if not game or not player:
+        raise SettingsError("Name the column of games, as game, and the column of candidates' ids, as player.")
     games = columns.ids(game, "game")
     who = cross(games, columns.ids(player, "player"))
     first, ids, ordered = first_rows(who), (columns.name(game), columns.name(player)), set(settings.levels)

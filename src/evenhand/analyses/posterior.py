@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.analyses.inference import REFERENCE, compared
+from evenhand.analyses.inference import REFERENCE, compared, minus
 from evenhand.core.errors import DataError, SettingsError
 from evenhand.core.options import SamplingOptions
 from evenhand.core.progress import progress
@@ -50,7 +50,8 @@ class Posterior(Result):
         cell = tuple(first if i == place else None for i in range(len(by)))
         for (attribute, name), pairs in shared.items() if len(by) > 1 else ():
             add(Row("average_difference", attribute, name, cell, more={"versus": second}), *np.mean(pairs, axis=0))
-        return self.summary("differences", f"Difference in effects by {by[place]}: {first} minus {second}", drawn)
+        what = f"{self.context.column_label(by[place])}: {minus(self.context, place, (first, second))}"
+        return self.summary("differences", f"Difference in effects by {what}", drawn)
 
     def differences(self) -> Result:
         """`compare` for each level of each `by` column, against that column's first level."""

@@ -46,6 +46,7 @@ def _build(name: str) -> Callable[..., None]:
             option("out", Path, "Save the table, or with .pdf, .svg or .png the figure.", "Output"),
             option("format", Literal["text", "json"], "What to print. json has full precision.", "Output"),
             option("table", str, "A further table of the analysis, in place of the main one.", "Output"),
+            option("quantity", list[str], "Keep only the rows of these quantities.", "Output"),
             option("width", Literal["single", "double"], "Journal columns that a saved figure spans.", "Output"),
             option("grey", bool, "Draw a saved figure in greys.", "Output"),
         ]
@@ -90,7 +91,7 @@ def _analyse(name: str, source: str, keys: dict[str, Any]) -> None:
     from evenhand.present.save import FIGURES, as_json, check_format, long_table_of
     from evenhand.present.text import as_text
 
-    out, form, part = (keys.pop(key, None) for key in ("out", "format", "table"))
+    out, form, part, quantities = (keys.pop(key, None) for key in ("out", "format", "table", "quantity"))
     look = {key: keys.pop(key) for key in ("width", "grey") if key in keys}
     if out:
         check_target(out, [Path(source)])
@@ -98,6 +99,7 @@ def _analyse(name: str, source: str, keys: dict[str, Any]) -> None:
         raise SettingsError("--width and --grey apply to a figure. Add --out with a .pdf, .svg or .png file.")
     whole = long_table_of(eh.load(source, **keys)) if name == "tidy" else getattr(eh, name)(source, **keys)
     result = whole.part(part) if part else whole
+    result = result.only(*quantities) if quantities else result
     if out:
         eh.save(eh.plot(result, **look) if look else result, out)
     asked = [] if form == "json" else [result.part(each) for each in result.parts if each in ASKED_FOR]
@@ -111,6 +113,6 @@ def _analyse(name: str, source: str, keys: dict[str, Any]) -> None:
 
 
 def _say(text: str) -> None:
-    from evenhand.present.wording import clean
+    from evenhand.core.labels import clean
 
     print(clean(text), file=sys.stderr)

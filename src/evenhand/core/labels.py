@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from evenhand.core.errors import SettingsError, suggest
 
@@ -61,3 +62,15 @@ def position_of(name: object, choices: Iterable[str], what: str) -> int:
     """The index of the choice that `name` means."""
     options = list(choices)
     return options.index(find(name, options, what))
+
+
+def look_up(table: Mapping[str, Any], key: str, default: Any) -> Any:
+    """The entry under `key`, however that is spelled."""
+    if key in table or not table:
+        return table.get(key, default)
+    return next((value for name, value in table.items() if folded(name) == folded(key)), default)
+
+
+def clean(text: object) -> str:
+    """One line with no control characters, which a terminal would obey and XML forbids."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", str(text))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.core.labels import find
+from evenhand.core.errors import SettingsError
+from evenhand.core.labels import clean, find, look_up
 
 SIMULATED = "The data are simulated."
 NUMBERS = ("estimate", "std_error", "lower", "upper")
@@ -30,6 +31,15 @@ class Context:
     labels: Mapping[str, str] = field(default_factory=dict)
     level_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     inputs: tuple[Path, ...] = ()
+
+    def column_label(self, column: str) -> str:
+        """A data column under its display name; an interaction under those of its parts."""
+        return clean(" × ".join(look_up(self.labels, part, part) for part in column.split(" × ")))
+
+    def level_label(self, column: str | None, level: str) -> str:
+        columns, levels = (column or "").split(" × "), level.split(" × ")
+        pairs = zip(columns, levels) if len(columns) == len(levels) else [(column or "", level)]
+        return clean(" × ".join(look_up(look_up(self.level_labels, name, {}), part, part) for name, part in pairs))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,6 +74,25 @@ class Result:
     def part(self, name: str) -> "Result":
         """A further table of this analysis, such as its tests."""
         return self.later[find(name, self.later, "table")](self)
+
+    def only(self, *quantities: str, **where: object) -> "Result":
+        """The rows of some quantities, with the same notes and method: to save or draw just those.
+
+        Each keyword names a column of text, such as ``attribute`` or a `by` column, and gives the value or the list
+        of values to keep.
+        """
+        table, keep = self.table, np.ones(self.table.height, bool)
+        text = [name for name, dtype in table.schema.items() if dtype == pl.String]
+        for name, wanted in (where | ({"quantity": quantities} if quantities else {})).items():
+            column = table[find(name, text, "column of labels called")]
+            values, present = wanted if isinstance(wanted, list | tuple) else [wanted], column.drop_nulls().unique()
+            found = [find(value, present.sort(), f"{column.name} here called") for value in values]
+            keep &= column.is_in(found).fill_null(False).to_numpy()
+        if not keep.any():
+            raise SettingsError("No row has all of those values. Name fewer.")
+        method = {**self.method, "only": [find(name, table["quantity"].unique(), "quantity") for name in quantities]}
+        draws = None if self.draws is None else self.draws[keep]
+        return Result(table=table.filter(keep), notes=self.notes, method=method, context=self.context, draws=draws)
 
     def derive(
         self,

@@ -39,7 +39,8 @@ def simulate(study: Study, options: SimulateOptions) -> Simulation:
     """
     plan = read_plan(study, options)
     table = draw(plan, np.random.default_rng(options.seed))
-    method = stamp(study, "simulate", f"Simulated {options.design}", "Simulated data")
+    title = f"Simulated {options.design}"
+    method = stamp(study, "simulate", title, title)
     method |= {"simulated": True, "data": True, "rows": table.height, "seed": options.seed}
     notes = (SIMULATED,)
     return Simulation(table=table, notes=notes, method=method, context=plan.context, keys=study_keys(plan))

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len, chop_cells
 
 from evenhand.core import limits
-from evenhand.present.wording import clean
+from evenhand.core.labels import clean
 
 WIDTHS = {"single": 3.35, "double": 6.9}  # a journal's columns, in inches
 CHARACTER, LINE = 0.064, 0.135  # of 8-point text, in inches

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from evenhand.core.result import Context
 from evenhand.present.canvas import COLOURS, GREYS, LINE, MARKERS, Look, in_rows, lines_in, panels, text_width, wrapped
 from evenhand.present.facets import Record, effect_label, facet, panel_titles, share_out
-from evenhand.present.wording import cell_label, column_label, probability
+from evenhand.present.wording import cell_label, probability
 
 HATCHES = ("", "////", "....")
 DASHES = ("-", "--", "-.", ":")
@@ -28,7 +28,7 @@ def stacked(context: Context, rows: Sequence[Record], look: Look) -> Figure:
         {"facecolor": look.ink(i), "hatch": HATCHES[i // size % 3], "edgecolor": "white"}
         for i in range(len(attributes))
     ]
-    legend = [(Patch(**fill), column_label(context, name)) for fill, name in zip(fills, attributes)]
+    legend = [(Patch(**fill), context.column_label(name)) for fill, name in zip(fills, attributes)]
     names = [bars.label(i) for i in range(len(bars.values))]
     left = min(max(map(text_width, names)), 0.3 * look.width) + 0.15
     labels = [wrapped(name, left - 0.12) for name in names]
@@ -170,7 +170,7 @@ def ranked(context: Context, rows: Sequence[Record], look: Look, unit: str, alph
     ]
     names = ("Raw gap", "Shrunken gap", f"Shrunken gap, q < {alpha:.2g}")
     legend = [(Line2D([], [], linestyle="", **mark), name) for mark, name in zip(marks, names)]
-    x_label = f"{column_label(context, unit)}, ranked by shrunken gap"
+    x_label = f"{context.column_label(unit)}, ranked by shrunken gap"
     figure, grid = panels(look, in_rows(list(groups), 1), 2.3, left=0.7, x_label=x_label, legend=legend)
     for (axes,), units in zip(grid, groups.values()):
         pairs = [(each["unit_gap"], each.get("shrunken_gap", each["unit_gap"])) for each in units.values()]

@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from evenhand.core.labels import as_label, clean
 from evenhand.core.result import NUMBERS, SIMULATED, Context, Result
 from evenhand.present import wording
-from evenhand.present.wording import clean, column_label, level_label, name_of, number
+from evenhand.present.wording import name_of, number
 
 LEADING = (
     "hypothesis",
@@ -49,7 +50,7 @@ def display(result: Result, *, most: int | None = None, journal: bool = False) -
     )
     title, notes = clean(method.get("title", "")), [*more, *filter(None, [wording.footnote(method)])]
     if method.get("data"):
-        rows = [["" if value is None else clean(value) for value in row] for row in shown.rows()]
+        rows = [[clean(as_label(round(v, 4) if isinstance(v, float) else v)) for v in row] for row in shown.rows()]
         return Display(
             title,
             table.columns,
@@ -67,9 +68,9 @@ def display(result: Result, *, most: int | None = None, journal: bool = False) -
         row["note"] = letters.get(row["note"])
         rows.append([_cell(result.context, name, row) for name in columns])
     headers = {"lower": f"{wording.percent(method['confidence'])} interval"} | {
-        name: column_label(result.context, name) for name in result.context.by
+        name: result.context.column_label(name) for name in result.context.by
     }
-    headers |= {"unit": column_label(result.context, method["unit"])} if "unit" in method else {}
+    headers |= {"unit": result.context.column_label(method["unit"])} if "unit" in method else {}
     headers |= {"std_error": "SD"} if method.get("interval") else {}
     if "quantity" not in columns and shown.height and method["table"] != "diagnostics":
         headers["estimate"] = name_of(shown["quantity"][0])
@@ -116,9 +117,11 @@ def _cell(context: Context, name: str, row: Mapping[str, Any]) -> str:
     if value is None:
         return "All" if name in context.by else ""
     if name in context.by or name in ("level", "opponent"):
-        return level_label(context, name if name in context.by else row["attribute"], value)
+        return context.level_label(name if name in context.by else row["attribute"], value)
+    if name in ("given", "versus"):
+        return (wording.given_label if name == "given" else wording.versus_label)(context, value)
     if name in ("quantity", "of", "attribute"):
-        return column_label(context, value) if name == "attribute" else name_of(value)
+        return context.column_label(value) if name == "attribute" else name_of(value)
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) and name != "data_row" else clean(value)
     if name.startswith(("p_", "q_")):
@@ -142,13 +145,13 @@ def _side_by_side(result: Result, title: str, notes: list[str]) -> Display:
         cells.setdefault(tuple(_cell(context, key, row) for key in keys), {})[row["model"]] = text
     fit = "R²" if result.method["family"] == "linear" else "Pseudo-R²"
     for model in result.method["models"]:
-        outcome = column_label(context, model["formula"].partition("~")[0].strip())
+        outcome = context.column_label(model["formula"].partition("~")[0].strip())
         for name, text in (("Outcome", outcome), ("Rows", f"{model['rows']:,}"), (fit, number(model["r_squared"]))):
             cells.setdefault(("Model", *(_cell(context, key, model) for key in context.by), name, ""), {})[
                 model["model"]
             ] = text
     rows = [[*key, *(found.get(model, "") for model in models)] for key, found in cells.items()]
-    headers = ["Quantity", *(column_label(context, name) for name in context.by), "Variable", "Level", *models]
+    headers = ["Quantity", *(context.column_label(name) for name in context.by), "Variable", "Level", *models]
     return Display(
         title,
         keys + models,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.core.errors import SettingsError
-from evenhand.core.labels import find
+from evenhand.core.labels import clean, find
 from evenhand.core.result import Context
 from evenhand.present.canvas import COLOURS, Look
-from evenhand.present.wording import clean, column_label, level_label, name_of
+from evenhand.present.wording import given_label, name_of, versus_label
 
 Record = Mapping[str, Any]
 MOST_COLUMNS = 4
@@ -27,22 +27,18 @@ class Facet:
 
     @property
     def heading(self) -> str:
-        return ", ".join(column_label(self.context, name) for name in self.names if name in self.context.by)
+        return ", ".join(self.context.column_label(name) for name in self.names if name in self.context.by)
 
     def label(self, index: int, named: bool = True) -> str:
         parts = []
         for name, value in zip(self.names, self.values[index]):
             if name in self.context.by:
-                text = "All" if value is None else level_label(self.context, name, value)
-                parts.append(f"{column_label(self.context, name)}: {text}" if named else text)
+                text = "All" if value is None else self.context.level_label(name, value)
+                parts.append(f"{self.context.column_label(name)}: {text}" if named else text)
+            elif value is not None and name == "versus":
+                parts.append(f"against {versus_label(self.context, value)}")
             elif value is not None:
-                parts.append(
-                    name_of(value)
-                    if name == "quantity"
-                    else f"against {clean(value)}"
-                    if name == "versus"
-                    else clean(value)
-                )
+                parts.append(name_of(value) if name == "quantity" else clean(value))
         return ", ".join(parts)
 
 
@@ -78,10 +74,12 @@ def panel_titles(row: Facet, column: Facet) -> list[list[str | None]]:
 
 def effect_label(context: Context, row: Record) -> tuple[str, str]:
     """A row's heading and its label beneath that."""
-    attribute = column_label(context, row["attribute"]) if row["attribute"] else ""
-    parts = [level_label(context, row["attribute"], row["level"])] if row["level"] is not None else []
+    given = [name_of(row["of"])] if row.get("of") else []
+    given += [given_label(context, row["given"])] if row.get("given") else []
+    attribute = context.column_label(row["attribute"]) if row["attribute"] else ""
+    parts = [context.level_label(row["attribute"], row["level"])] if row["level"] is not None else []
     parts += [clean(row["profile_name"])] if row.get("profile_name") else []
-    parts += [f"against {level_label(context, row['attribute'], row['opponent'])}"] if row.get("opponent") else []
-    parts += [f"({clean(row['given'])})"] if row.get("given") else []
+    parts += [f"against {context.level_label(row['attribute'], row['opponent'])}"] if row.get("opponent") else []
+    parts += [f"({', '.join(given)})"] if given else []
     parts += [f"at {row['successes']} of {row['trials']}"] if row.get("trials") is not None else []
     return (attribute, " ".join(parts)) if parts else ("", attribute or "All")

@@ -6,18 +6,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evenhand.core.errors import counted
+from evenhand.core.labels import clean
 from evenhand.core.result import Result
 from evenhand.present.facets import Record
-from evenhand.present.wording import (
-    cell_label,
-    clean,
-    column_label,
-    decimals_for,
-    level_label,
-    number,
-    percent,
-    probability,
-)
+from evenhand.present.wording import cell_label, decimals_for, number, percent, probability
 
 MOST = 6
 
@@ -32,7 +24,7 @@ def partworth_findings(fit: Result) -> Iterator[str]:
         groups, key=lambda own: -max((abs(row["estimate"]) for row in _clear(own) if row["level"]), default=0)
     ):
         clear = sorted(_clear(group), key=lambda row: row["estimate"])
-        name = column_label(context, group[0]["attribute"]) if group else ""
+        name = context.column_label(group[0]["attribute"]) if group else ""
         extremes = [row for row in clear[-1:] if row["estimate"] > 0] + [
             row for row in clear[:1] if row["estimate"] < 0
         ]
@@ -61,11 +53,11 @@ def difference_findings(differences: Result) -> Iterator[str]:
     unit = "" if differences.method["outcome_type"] == "rating" else " log-odds"
     for row in clear[:MOST]:
         column = next(name for name in context.by if row[name] is not None)
-        other = level_label(context, column, row["versus"].removeprefix(f"{column}: "))
+        other = context.level_label(column, row["versus"].removeprefix(f"{column}: "))
         yield (
             f"{_term(differences, row)} fares {'better' if row['estimate'] > 0 else 'worse'} where "
-            f"{column_label(context, column)} is "
-            f"{level_label(context, column, row[column])} than where it is {other}: by "
+            f"{context.column_label(column)} is "
+            f"{context.level_label(column, row[column])} than where it is {other}: by "
             f"{_with_interval(differences, row, 1, unit, sign=True)}."
         )
 
@@ -110,8 +102,7 @@ def gap_findings(result: Result) -> Iterator[str]:
         unsure = sum(verdict in ("below, but uncertain", "may be below") for verdict in verdicts)
         yield (
             f"Of {len(verdicts)} selection rates, {verdicts.count('below')} clearly fall below four-fifths of the "
-            "highest, "
-            f"and {unsure} may. Passing that rule is no evidence of fairness."
+            f"highest, and {unsure} may. Passing that rule is no evidence of fairness."
         )
 
 
@@ -132,10 +123,9 @@ def unit_findings(units: Result) -> Iterator[str]:
         if spread["estimate"] is not None:
             yield (
                 f"{_within(units, spread)}{_term(units, spread)}: net of noise, the gap varies between employers with "
-                "a standard "
-                f"deviation of {_with_interval(units, spread, 100, ' points')}. {(group['q_value'] < alpha).sum()} of "
-                f"{spread['n']} "
-                f"have a gap at a false discovery rate of {percent(round(alpha, 6))}."
+                f"a standard deviation of {_with_interval(units, spread, 100, ' points')}. "
+                f"{(group['q_value'] < alpha).sum()} of {spread['n']} have a gap at a false discovery rate of "
+                f"{percent(round(alpha, 6))}."
             )
 
 
@@ -150,11 +140,10 @@ def belief_findings(result: Result) -> Iterator[str]:
                 if _clear([row])
                 else "neither clearly better nor worse than"
             )
-            reference = level_label(result.context, row["attribute"], result.method["reference"])
+            reference = result.context.level_label(row["attribute"], result.method["reference"])
             yield (
-                f"{_within(result, row)}{between}, {level_label(result.context, row['attribute'], row['level'])} is "
-                "judged "
-                f"{verdict} {reference}: a gap of {_with_interval(result, row, 1, ' log-odds')}."
+                f"{_within(result, row)}{between}, {result.context.level_label(row['attribute'], row['level'])} is "
+                f"judged {verdict} {reference}: a gap of {_with_interval(result, row, 1, ' log-odds')}."
             )
     yield from map(clean, result.method["verdicts"])
 
@@ -204,11 +193,11 @@ def _effect(fit: Result, row: Record, first: Record) -> str:
 
 
 def _quoted(result: Result, column: str, level: str) -> str:
-    return f"“{level_label(result.context, column, level)}”"
+    return f"“{result.context.level_label(column, level)}”"
 
 
 def _term(result: Result, row: Record) -> str:
-    name = column_label(result.context, row["attribute"])
+    name = result.context.column_label(row["attribute"])
     return f"{_quoted(result, row['attribute'], row['level'])} ({name})" if row["level"] else name
 
 

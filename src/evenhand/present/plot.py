@@ -13,7 +13,7 @@ from evenhand.present import charts
 from evenhand.present.canvas import WIDTHS, Look, style
 from evenhand.present.facets import Record, effect_label
 from evenhand.present.intervals import interval_plot
-from evenhand.present.wording import level_label, name_of
+from evenhand.present.wording import name_of
 
 # What is drawn of a table with several quantities, unless the caller says.
 USUAL = {
@@ -140,7 +140,7 @@ def _rows(result: Result, quantity: str | Sequence[str] | None, kind: str) -> li
     present = estimated["quantity"].unique(maintain_order=True).to_list()
     if not present:
         raise SettingsError(f"The table '{result.method['table']}' has no estimates to draw.")
-    if quantity:
+    if quantity := quantity or [name for name in result.method.get("only", ()) if name in present]:
         wanted = [find(name, present, "quantity") for name in ([quantity] if isinstance(quantity, str) else quantity)]
     elif kind == "traces":
         wanted = present
@@ -172,8 +172,6 @@ def _intervals(result: Result, rows: list[Record], look: Look) -> Figure:
         label = f"Effect in {method.get('scale', 'log-odds')} (positive is favoured)"
     elif method["table"] == "differences":
         label = method["title"]
-    if method["table"] == "power":
-        rows = [{**row, "given": ", ".join(filter(None, [name_of(row["of"]), row["given"]]))} for row in rows]
     unguided = first in UNSIGNED or (first.startswith("mean") and method["table"] != "tastes")
     line = (chances.pop() if len(chances) == 1 else None) if chances or unguided else guide
     return interval_plot(
@@ -185,12 +183,12 @@ def _lines(result: Result, rows: list[Record], look: Look) -> Figure:
     context, table = result.context, result.method["table"]
 
     def group(row: Record) -> str:
-        return level_label(context, row["attribute"], row["level"])
+        return context.level_label(row["attribute"], row["level"])
 
     if table == "power":
 
         def test(row: Record) -> str:
-            return f"{name_of(row['of'])}, {': '.join(filter(None, effect_label(context, row)))}"
+            return ": ".join(filter(None, effect_label(context, row)))
 
         size = {"conjoint": "Respondents", "audit": "Vacancies", "votes": "Games"}[result.method["design"]]
         rows = [row for row in rows if not row["of"].startswith("equal_performance")]

@@ -1,5 +1,6 @@
-"""A journal's table, as LaTeX or Word: outer labels become headings, so that long ones have room."""
+"""A journal's table, as LaTeX or Word."""
 
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rich.cells import cell_len
 from evenhand.core import limits
 from evenhand.core.result import Result
 from evenhand.present.display import for_print
+from evenhand.present.headings import INDENT, Heading, with_headings
 
 WORD_ROWS = 10_000
 PAGE_CHARACTERS = {"footnotesize": 81, "scriptsize": 86, "tiny": 101}  # that fit across a LaTeX article's page
@@ -16,16 +18,9 @@ _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}"},
+    INDENT: r"\hspace*{1em}",
     **{"-": "-{}", "×": r"$\times$", "±": r"$\pm$", "∞": r"$\infty$", "²": r"\textsuperscript{2}", '"': "''"},
 }
-
-
-@dataclass(frozen=True)
-class Heading:
-    """A line across the table: a major one for a quantity or condition, a minor one for an attribute."""
-
-    text: str
-    major: bool
 
 
 @dataclass(frozen=True)
@@ -51,16 +46,18 @@ def write_latex(result: Result, path: Path) -> None:
             text = rf"\{'textbf' if cells.major else 'textit'}{{{_latex(cells.text)}}}"
             across = f"p{{{_span(table.widths) / 2 - 3}em}}"
             return rf"\addlinespace[3pt]\multicolumn{{{len(table.widths)}}}{{@{{}}{across}@{{}}}}{{{text}}} \\*"
-        minus = "-" if cells is table.headers else "$-$"
         texts = [
-            _latex(cell).replace("-{}", minus)
-            if right
-            else rf"\raggedright\hangindent=1em {_latex(cell, max(width - 2, 3))}"
+            _latex(cell).replace("-{}", "$-$") if right else rf"\raggedright\hangindent=1em {_latex(cell, width - 2)}"
             for cell, right, width in zip(cells, table.numeric, table.widths)
         ]
         return " & ".join(texts) + r" \tabularnewline"
 
-    head = [r"\toprule", line(table.headers), r"\midrule"]
+    def header(text: str, right: bool, width: int) -> str:
+        stacked = r"\\".join(map(_latex, textwrap.wrap(text, width, break_on_hyphens=False)))
+        return rf"\begin{{tabular}}[b]{{@{{}}{'r' if right else 'l'}@{{}}}}{stacked}\end{{tabular}}"
+
+    headers = " & ".join(map(header, table.headers, table.numeric, table.widths))
+    head = [r"\toprule", headers + r" \tabularnewline", r"\midrule"]
     lines = [
         r"% Needs \usepackage{booktabs,longtable}. For non-Latin labels, use XeLaTeX with a font that has them.",
         rf"\begingroup\{size}\setlength{{\tabcolsep}}{{3pt}}",
@@ -78,6 +75,7 @@ def write_latex(result: Result, path: Path) -> None:
 def write_word(result: Result, path: Path) -> None:
     """A table with a journal's three rules, whose header repeats on each page."""
     from docx import Document
+    from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.oxml import parse_xml
     from docx.oxml.ns import nsdecls
@@ -109,49 +107,32 @@ def write_word(result: Result, path: Path) -> None:
         if number == 0:
             row._tr.get_or_add_trPr().append(parse_xml(f"<w:tblHeader {nsdecls('w')}/>"))
         for cell, text, right in zip(cells, texts, table.numeric):
-            cell.paragraphs[0].add_run(text)
+            cell.paragraphs[0].add_run(text.removeprefix(INDENT))
+            cell.paragraphs[0].paragraph_format.left_indent = Pt(8 * text.startswith(INDENT))
             cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT if right else WD_ALIGN_PARAGRAPH.LEFT
             if rules:
                 cell._tc.get_or_add_tcPr().append(parse_xml(f"<w:tcBorders {nsdecls('w')}>{rules}</w:tcBorders>"))
+            if number == 0:
+                cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
     document.add_paragraph(table.note)
     document.save(str(path))
 
 
 def _typeset(result: Result) -> Typeset:
-    table = for_print(result)
-    keys, by = table.keys, result.context.by
-    outer = [j for j, key in enumerate(keys) if key in ("hypothesis", "quantity", *by)]
-    inner = [keys.index("attribute")] if "attribute" in keys and "level" in keys else []
-    if result.method.get("data") or all(
-        table.numeric[j] or key == "note" for j, key in enumerate(keys) if j not in outer
-    ):
-        outer = inner = []
-    kept = [j for j in range(len(keys)) if j not in outer + inner]
-    lines: list[list[str] | Heading] = []
-    major = minor = ""
-    for row in table.rows:
-        cells = list(row)
-        heading = "; ".join(f"{table.headers[j]}: {row[j]}" if keys[j] in by else row[j] for j in outer)
-        if heading != major:
-            lines.append(Heading(heading, True))
-            major, minor = heading, ""
-        for j in inner:
-            if not row[keys.index("level")]:
-                cells[keys.index("level")], minor = row[j], ""
-            elif row[j] != minor:
-                lines.append(Heading(minor := row[j], False))
-        lines.append([cells[j] for j in kept])
-    headers = ["" if keys[j] == "note" or (inner and keys[j] == "level") else table.headers[j] for j in kept]
-    numeric = [table.numeric[j] for j in kept]
-    widths = [
-        max(map(cell_len, column)) for column in zip(headers, *(line for line in lines if isinstance(line, list)))
-    ]
-    widths = [width if table.numeric[j] or keys[j] == "note" else width + 2 for width, j in zip(widths, kept)]
+    shown = for_print(result)
+    table = with_headings(result, shown)
+    numeric = table.numeric
+    page = PAGE_CHARACTERS["footnotesize"]
+    margins = [2 * (not right and key != "note") for right, key in zip(numeric, table.keys)]
+    crowded = _span(table.widths()) + sum(margins) > page
+    widths = [width + margin for width, margin in zip(table.widths(wrap_headers=crowded), margins)]
     least = [width if right else min(width, LEAST_LABEL) for width, right in zip(widths, numeric)]
     # Numbers keep their width, and the widest labels give way until the table fits a page.
-    while _span(widths) > PAGE_CHARACTERS["footnotesize"] and widths != least:
+    while _span(widths) > page and widths != least:
         widths[max(range(len(widths)), key=lambda j: widths[j] - least[j])] -= 1
-    return Typeset(table.title, headers, numeric, widths, lines, " ".join(table.notes))
+    heading = max((cell_len(line.text) for line in table.lines if isinstance(line, Heading)), default=0)
+    widths[0] += max(0, min(page, int(1.2 * heading) + 6) - _span(widths))  # bold type is wider
+    return Typeset(shown.title, table.headers, numeric, widths, table.lines, " ".join(shown.notes))
 
 
 def _span(widths: list[int]) -> int:
@@ -160,5 +141,5 @@ def _span(widths: list[int]) -> int:
 
 def _latex(text: str, width: int = 30) -> str:
     """Escaped text, in which a word too wide for its column may break anywhere."""
-    joints = [(word, r"\allowbreak{}" if cell_len(word) > width else "") for word in text.split(" ")]
+    joints = [(word, r"\allowbreak{}" if cell_len(word) > max(width, 3) else "") for word in text.split(" ")]
     return " ".join(joint.join(_LATEX.get(character, character) for character in word) for word, joint in joints)

@@ -1,12 +1,11 @@
 """Display names, and numbers as text."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from evenhand.core.errors import counted
-from evenhand.core.labels import folded
+from evenhand.core.labels import clean
 from evenhand.core.result import Context
 
 NAMES = {
@@ -49,31 +48,30 @@ VARIANCES = {
 }
 
 
-def clean(text: object) -> str:
-    """One line with no control characters, which a terminal would obey and XML forbids."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", str(text))
-
-
 def name_of(identifier: str) -> str:
     """A result's column or quantity, for display."""
     return NAMES.get(identifier) or identifier.replace("_", " ").capitalize()
 
 
-def column_label(context: Context, column: str) -> str:
-    """A data column under its display name; an interaction under those of its parts."""
-    return clean(" × ".join(_look_up(context.labels, part, part) for part in column.split(" × ")))
+def given_label(context: Context, given: str) -> str:
+    """What a row is conditional on: a column, ``column: level`` or ``column: level minus level``."""
+    column, colon, levels = given.partition(": ")
+    shown = " minus ".join(context.level_label(column, level) for level in levels.split(" minus "))
+    return context.column_label(column) + colon + shown
 
 
-def level_label(context: Context, column: str | None, level: str) -> str:
-    columns, levels = (column or "").split(" × "), level.split(" × ")
-    pairs = zip(columns, levels) if len(columns) == len(levels) else [(column or "", level)]
-    return clean(" × ".join(_look_up(_look_up(context.level_labels, name, {}), part, part) for name, part in pairs))
+def versus_label(context: Context, versus: str) -> str:
+    """The level of a `by` column that a row is compared with. Among several, it may have its column in front."""
+    if any(versus.startswith(f"{name}: ") for name in context.by):
+        return given_label(context, versus)
+    shown = {context.level_label(name, versus) for name in context.by} - {clean(versus)}
+    return shown.pop() if len(shown) == 1 else clean(versus)
 
 
 def cell_label(context: Context, row: Mapping[str, Any], without: str | None = None) -> str:
     """A row's conditions, such as ``office: President``."""
     named = [name for name in context.by if row.get(name) is not None and name != without]
-    return ", ".join(f"{column_label(context, name)}: {level_label(context, name, row[name])}" for name in named)
+    return ", ".join(f"{context.column_label(name)}: {context.level_label(name, row[name])}" for name in named)
 
 
 def number(value: float, decimals: int = 3) -> str:
@@ -117,9 +115,3 @@ def footnote(method: Mapping[str, Any]) -> str:
     if method.get("simulated"):
         parts.append("Simulated data.")
     return clean(" ".join(parts))
-
-
-def _look_up(table: Mapping[str, Any], key: str, default: Any) -> Any:
-    if key in table or not table:
-        return table.get(key, default)
-    return next((value for name, value in table.items() if folded(name) == folded(key)), default)

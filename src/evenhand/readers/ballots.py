@@ -29,9 +29,6 @@ def unfold_ballots(reading: Reading, keys: Ballots) -> Reading:
         (pl.col(TARGET) == pl.col(PLAYER), f"'{vote}' is a vote against oneself in {{}}. Correct it, or blank it."),
         (
             pl.col(TARGET).is_not_null() & absent,
-            f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank."
-            f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank."
-            f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank."
             f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank.",
         ),
     ):

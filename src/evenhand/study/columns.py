@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, counted, listing, suggest
-from evenhand.core.labels import FALSE, NOT_SHOWN, TRUE, folded, natural_order, position_of, skeleton
+from evenhand.core.labels import FALSE, NOT_SHOWN, TRUE, folded, look_up, natural_order, position_of, skeleton
 from evenhand.core.ledger import LeftOut
 from evenhand.core.result import SIMULATED
 from evenhand.core.settings import Settings
@@ -199,8 +199,7 @@ class Columns:
 
     def _levels(self, name: str, labels: list[str | None], counts: list[int]) -> tuple[tuple[str, ...], dict[str, int]]:
         """The ordered levels, and the level of each label. Spellings of one label merge, unless [levels] lists both."""
-        orders = self.settings.levels
-        declared = orders.get(name) or next((orders[key] for key in orders if folded(key) == folded(name)), None)
+        declared: list[str] | None = look_up(self.settings.levels, name, None)
         spelling = {folded(label): label for _, label in sorted((n, a) for n, a in zip(counts, labels) if a)}
         spelling |= {folded(level): level for level in declared or ()}
         meant = {label: label if label in (declared or ()) else spelling[folded(label)] for label in labels if label}

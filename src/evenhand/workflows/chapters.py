@@ -62,8 +62,7 @@ class Chapters:
         chapter, _ = self._start(
             "Effects on the outcome (AMCEs)",
             "How much the mean outcome changes when a level replaces its reference. For a choice, 0.05 is five "
-            "percentage "
-            "points. An average effect does not say what most respondents prefer.",
+            "percentage points. An average effect does not say what most respondents prefer.",
             result,
         )
         self._draw(chapter, "effects", "Average marginal component effects", result)
@@ -128,8 +127,8 @@ class Chapters:
         chapter, parts = self._start(
             "Priors and updating",
             "Do evaluators start from a worse prior about a group, or ignore its evidence? A positive gap means that "
-            "the "
-            "group is believed less able. Updating is how far one good signal in place of a bad one moves that belief.",
+            "the group is believed less able. Updating is how far one good signal in place of a bad one moves that "
+            "belief.",
             result,
         )
         chapter.findings += findings.belief_findings(result)
