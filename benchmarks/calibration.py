@@ -214,6 +214,18 @@ def audit(seed, scale):
     yield "`gaps`: test of equal rates", only(fair.part("tests"), "equal_rates")
 
 
+def blocks(seed, scale):
+    rng = np.random.default_rng(seed)
+    for pairs, rows in ((200, 1), (15, 4)):
+        office = np.arange(2 * pairs * rows) // rows
+        replied = rng.random(len(office)) < rng.beta(2, 2, 2 * pairs)[office]
+        frame = pl.DataFrame({"office": office, "block": office // 2, "name": office % 2, "y": replied})
+        result = eh.gaps(
+            frame, outcome="y", outcome_type="yes_no", respondent="office", attribute="name", strata="block"
+        )
+        yield f"`gaps`, {pairs} pairs of offices as strata", only(result, "adjusted_difference").with_columns(truth=0.0)
+
+
 def employers(seed, scale):
     rng, (firm, black) = np.random.default_rng(seed), np.divmod(np.arange(100 * 400), 400)
     truth = rng.normal(-0.03, 0.03, 100)
@@ -275,6 +287,7 @@ CASES = {
     votes_identified: (1500, 200),
     stated_beliefs: (1500, 1000),
     audit: (1000, 300),
+    blocks: (2000, 1),
     employers: (800, 1),
     names_as_a_sample: (2000, 1),
     tastes: (600, 1),

@@ -121,6 +121,16 @@ def test_intersecting_groups_and_strata():
     )
 
 
+@pytest.mark.parametrize("each", [1, 3])
+def test_pairs_as_strata_give_the_paired_t_tests_error(each):
+    office = np.arange(300 * each) // each
+    y = np.random.default_rng(0).normal(size=len(office))
+    frame = pl.DataFrame({"office": office, "pair": office // 2, "name": office % 2, "y": y})
+    result = eh.gaps(frame, outcome="y", respondent="office", attribute="name", strata="pair")
+    paired = stats.sem(np.diff(y.reshape(-1, 2, each).mean(axis=2)), axis=None)
+    assert one(result, quantity="adjusted_difference")["std_error"] == pytest.approx(paired, rel=2e-3)
+
+
 def test_refusals_are_counted_by_group():
     data = audit()
     refused = (pl.col("race") == "Black") & (pl.col("vacancy") <= 30)

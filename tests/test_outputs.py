@@ -212,6 +212,14 @@ def test_a_reports_folder_reruns(name, tmp_path):
         eh.report(folder / "study.toml", folder=tmp_path)
 
 
+def test_a_folder_keeps_refusals_and_the_variables_of_a_regression(tmp_path):
+    data = eh.simulate(eh.Study(levels={"race": ["W", "B"]}, simulate={"design": "audit"}))
+    row = pl.int_range(pl.len())
+    frame = data.table.with_columns(pl.when(row % 17 > 0).then("callback"), wage=row % 5)
+    folder = rerun_gives_the_same(eh.Study(frame, **data.keys, regress={"formula": "callback ~ race + wage"}), tmp_path)
+    assert (folder / "gaps_unanswered.csv").exists() and (folder / "regress.csv").exists()
+
+
 @needs_data
 def test_a_raw_exports_folder_reruns(tmp_path):
     rerun_gives_the_same(eh.load(DATA / "communities_qualtrics" / "export.csv", by="flagged"), tmp_path)

@@ -212,6 +212,39 @@ def test_labelled_formats_keep_order_and_missing_codes(tmp_path):
         assert_frame_equal(eh.amce(file, **ROLES, attributes=["age"]).table, expected)
 
 
+def test_a_labelled_dont_know_is_no_rating(tmp_path):
+    frame = pd.DataFrame({"id": range(16), "a": ["x", "y"] * 8, "y": list(range(1, 9)) * 2})
+    pyreadstat.write_dta(frame, tmp_path / "d.dta", variable_value_labels={"y": {1: "Low", 7: "High", 8: "Don't know"}})
+    keys = {"outcome": "y", "respondent": "id", "attributes": ["a"]}
+    with pytest.raises(eh.DataError, match=r"Don't know.*missing = \[8\]"):
+        eh.load(tmp_path / "d.dta", **keys)
+    assert eh.means(tmp_path / "d.dta", **keys, missing=[8]).table["estimate"].to_list() == pytest.approx([4, 4])
+
+
+@pytest.mark.parametrize("marks", [{}, {"separator": ";", "decimal_comma": True}])
+def test_whole_numbers_saved_with_a_decimal_mark(tmp_path, marks):
+    keys = {"profiles": 3, "respondents": 40, "repeat_task": True}
+    data = eh.simulate(eh.Study(levels={"age": ["40", "25"]}, simulate=keys))
+    pick = (pl.col("chosen") * pl.col("profile")).sum().over("respondent", "task")
+    saved = data.table.with_columns(pl.col("age").cast(str), chosen=pick, wave=2)
+    saved.cast(dict.fromkeys(("age", "chosen", "repeats_task", "wave"), float)).write_csv(tmp_path / "c.csv", **marks)
+    assert_frame_equal(eh.amce(tmp_path / "c.csv", **data.keys, keep={"wave": 2}).table, eh.amce(data.study).table)
+    votes = eh.simulate(eh.Study(levels={"race": ["W", "B"]}, simulate={"design": "votes", "respondents": 20}))
+    votes.table.cast({"voted_against": float}).write_csv(tmp_path / "v.csv", **marks)
+    assert_frame_equal(eh.beliefs(tmp_path / "v.csv", **votes.keys).table, eh.beliefs(votes.study).table)
+
+
+def test_two_sheets_of_one_workbook_join(tmp_path):
+    frame, file = long_study().select(*ROLES.values(), *LEVELS), tmp_path / "book.xlsx"
+    people = frame.select("respondent").unique(maintain_order=True).with_columns(arm=pl.int_range(pl.len()) % 2)
+    with xlsxwriter.Workbook(file) as book:
+        frame.write_excel(book, "answers")
+        people.write_excel(book, "people")
+    keys = ROLES | {"attributes": list(LEVELS), "by": "arm"}
+    joined = eh.means(file, **keys, sheet="answers", join={"data": file, "sheet": "people", "on": "respondent"})
+    assert_frame_equal(joined.table, eh.means(frame.join(people, on="respondent"), **keys).table)
+
+
 def test_missing_values_in_a_tibble_that_r_saved():
     file = Path(__file__).parent / "data" / "made_up_in_r.rds"
     study = eh.load(file, outcome="chosen", respondent="id", attributes=["age", "note"])

@@ -214,6 +214,31 @@ def test_same_as_me_works_in_every_estimator():
         assert abs(row["estimate"] - expected) < 3 * row["std_error"]
 
 
+def test_respondents_who_cannot_match_do_not_dilute_same_as_me(frame):
+    own = (
+        pl.when(pl.col("respondent") % 2 == 0)
+        .then(pl.col("respondent") % 4)
+        .replace_strict({0: "Man", 2: "Woman"}, default=None)
+    )
+    frame = frame.with_columns(own=own).with_columns(
+        chosen=(pl.col("own") == pl.col("gender")).cast(int).fill_null(5) + 2
+    )
+    study = eh.Study(frame, **ROLES, outcome_type="rating", same_as_me={"gender": "own"})
+    assert one(eh.amce(study), level="Same")["estimate"] == pytest.approx(1)
+    assert one(eh.means(study), level="Cannot match")["n"] == 1200 and "'Cannot match'" in study.notes[0]
+
+
+def test_ranks_and_picks_are_not_taken_for_ratings():
+    data = eh.simulate(eh.Study(levels={"a": ["x", "y"]}, simulate={"profiles": 3, "respondents": 30}))
+    task, keys = ("respondent", "task"), data.keys | {"profile": None}
+    ranks = data.table.with_columns(pl.col("chosen").rank("ordinal", descending=True).over(task))
+    picks = data.table.with_columns((pl.col("chosen") * pl.col("profile")).sum().over(task))
+    for table, message in ((ranks, 'outcome_marks = "rank"'), (picks, "names the profile picked")):
+        with pytest.raises(eh.DataError, match=message):
+            eh.Study(table, **keys)
+        assert eh.Study(table, **keys, outcome_type="rating").sample.kind == "rating"
+
+
 def test_signatures_list_the_keys():
     assert {"data", "outcome", "never_together"} <= set(inspect.signature(eh.Study).parameters)
     assert inspect.signature(eh.amce).parameters["variance"].default == "auto"

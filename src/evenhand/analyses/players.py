@@ -10,7 +10,7 @@ from evenhand.core.options import PlayersOptions
 from evenhand.core.result import Result
 from evenhand.numerics.design import cross, first_rows
 from evenhand.readers.frames import labelled
-from evenhand.readers.reading import identifying
+from evenhand.readers.reading import holds_addresses, identifying
 from evenhand.study.study import Study
 from evenhand.study.tidy import shareable_ids
 
@@ -44,7 +44,8 @@ def players(study: Study, options: PlayersOptions) -> Result:
     first, ids, ordered = first_rows(who), (columns.name(game), columns.name(player)), set(settings.levels)
     table = pl.DataFrame([shareable_ids(columns, name).gather(first) for name in ids])
     for name in columns.reading.columns:
-        codes = None if name in ids or identifying(name) else columns.distinct(name)[0]
+        private = identifying(name) or holds_addresses(columns.series(name))
+        codes = None if name in ids or private else columns.distinct(name)[0]
         if codes is not None and (codes == codes[first][who]).all():
             factor = columns.factor(name) if name in ordered else None
             series = labelled(name, factor.codes, list(factor.levels)) if factor else columns.series(name)

@@ -80,9 +80,8 @@ def adjusted_findings(
         return centred if np.abs(centred).max() > 1e-10 else 0 * centred
 
     design = Coded([0 * codes], [1], [within(term.column(rows)) for term in (*terms, *covariates)])
-    solved = least_squares(
-        design, within(sample.favour[rows]), sample.weights_at(rows), sample.clusters_at(rows), group.method
-    )
+    y, absorbed = within(sample.favour[rows]), None if strata is None else codes
+    solved = least_squares(design, y, sample.weights_at(rows), sample.clusters_at(rows), group.method, absorbed)
     gaps = solved.estimates(np.eye(len(terms), design.width, 1))
     shares = np.array([np.average(term.column(rows), weights=weights) for term in terms])
     shift = solved.estimate(np.concatenate([[0], shares, np.zeros(len(covariates))]))

@@ -11,6 +11,7 @@ from evenhand.core.errors import SettingsError, suggest
 NOT_SHOWN = "Not shown"
 TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "t"})
 FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", "f"})
+WHOLE = r"^(-?\d+)[.,]0$"  # as a column of whole numbers is saved once it has a blank
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\ufeff\u00ad\0")
 
 
@@ -25,8 +26,9 @@ def as_label(value: object) -> str:
 
 @lru_cache(4096)
 def folded(label: str) -> str:
-    """The form in which labels that differ only in case, spacing or typography are equal."""
-    return " ".join(unicodedata.normalize("NFKC", label).translate(_TYPOGRAPHY).casefold().split())
+    """The form in which labels that differ only in case, spacing or typography are equal, as are 25 and 25.0."""
+    text = " ".join(unicodedata.normalize("NFKC", label).translate(_TYPOGRAPHY).casefold().split())
+    return text[:-2] if re.fullmatch(WHOLE, text) else text
 
 
 def skeleton(label: str) -> str:

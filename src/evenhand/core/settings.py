@@ -55,6 +55,8 @@ class Join(Section):
     data: FileName = Field(description="The file, relative to the study file.")
     on: str = Field(description="Its id column.")
     to: str | None = Field(default=None, description="The id column of the main data. Default: the same name.")
+    encoding: str | None = Field(default=None, description="Its encoding. Default: detected.")
+    sheet: str | None = Field(default=None, description="Its sheet, or its object in an .rda file.")
 
 
 class Match(Section):

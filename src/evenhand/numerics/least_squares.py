@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.numerics.design import Coded
+from evenhand.numerics.design import Coded, cross
 from evenhand.numerics.estimate import Estimate
 from evenhand.numerics.families import Terms
 from evenhand.numerics.identify import Basis, identify
@@ -30,9 +30,17 @@ class Solved:
 
 
 def least_squares(
-    design: Coded, y: np.ndarray, weights: np.ndarray | None, clusters: Sequence[np.ndarray], method: str
+    design: Coded,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    clusters: Sequence[np.ndarray],
+    method: str,
+    strata: np.ndarray | None = None,
 ) -> Solved:
-    """Regress y on a design, without building its dummies unless the variance needs them."""
+    """Regress y on a design, without building its dummies unless the variance needs them.
+
+    If y and the design were centred within numbered `strata`, the errors allow for the means that this spent.
+    """
     gram = design.gram(weights)
     basis = identify(gram)
     kept = basis.kept
@@ -40,6 +48,8 @@ def least_squares(
     beta = np.zeros(design.width)
     beta[kept] = np.linalg.solve(information, design.project(y if weights is None else y * weights)[kept])
     residual = y - design.predict(beta)
+    if strata is not None:
+        residual += _absorbed(residual, np.ones(len(y)) if weights is None else weights, clusters, strata)
     if weights is not None:
         residual *= weights
     if len(clusters) > 3:
@@ -70,3 +80,16 @@ def group_means(
         return [None] * count
     solved = least_squares(Coded([groups], [count]), y, weights, clusters, "cregg" if method == "cr1" else method)
     return solved.estimates(np.eye(count))
+
+
+def _absorbed(
+    residual: np.ndarray, weights: np.ndarray, clusters: Sequence[np.ndarray], strata: np.ndarray
+) -> np.ndarray:
+    """What centring took from the residuals, by CR2's rule: nothing, where a stratum lies within one cluster.
+
+    A cluster with the share h of a stratum has its mean residual there shrunken by the root of 1 - h.
+    """
+    cells = min((cross(strata, codes) for codes in clusters[:2]), key=np.max)
+    totals = np.bincount(cells, weights)
+    slack = 1 - totals[cells] / np.bincount(strata, weights)[strata]
+    return (np.bincount(cells, weights * residual) / totals)[cells] * (np.where(slack > 1e-9, slack, 1) ** -0.5 - 1)

@@ -38,7 +38,7 @@ def write_latex(result: Result, path: Path) -> None:
     table = _typeset(result)
     size = next((name for name, room in PAGE_CHARACTERS.items() if _span(table.widths) <= room), "tiny")
     columns = "".join(
-        "r" if right else f"p{{{width / 2 + 0.5}em}}" for width, right in zip(table.widths, table.numeric)
+        "r" if right else f"p{{{width / 2 + 0.25}em}}" for width, right in zip(table.widths, table.numeric)
     )
 
     def line(cells: list[str] | Heading) -> str:
@@ -53,6 +53,8 @@ def write_latex(result: Result, path: Path) -> None:
         return " & ".join(texts) + r" \tabularnewline"
 
     def header(text: str, right: bool, width: int) -> str:
+        if len(text) <= width:
+            return _latex(text)
         stacked = r"\\".join(map(_latex, textwrap.wrap(text, width, break_on_hyphens=False)))
         return rf"\begin{{tabular}}[b]{{@{{}}{'r' if right else 'l'}@{{}}}}{stacked}\end{{tabular}}"
 

@@ -10,7 +10,7 @@ from evenhand.core.settings import Join, Settings
 from evenhand.readers import qualtrics
 from evenhand.readers.ballots import unfold_ballots
 from evenhand.readers.formats import read_table
-from evenhand.readers.reading import OWN, ROW, Reading, identifying
+from evenhand.readers.reading import OWN, ROW, Reading, holds_addresses, identifying
 from evenhand.readers.wide import unfold_wide
 
 # The keys that decide how a file is read; a change to any other needs no second reading.
@@ -32,7 +32,7 @@ def read(source: Any, settings: Settings, folder: Path) -> Reading:
 
 
 def _joined(reading: Reading, join: Join, folder: Path) -> Reading:
-    second = qualtrics.without_container(read_table(folder / join.data))
+    second = qualtrics.without_container(read_table(folder / join.data, join.encoding, join.sheet))
     on, key = second.name(join.on), OWN + "key"
     ids, wanted = second.text(on), reading.text(join.to or join.on)
     twice = ids.is_duplicated() & ids.is_not_null()
@@ -49,8 +49,10 @@ def _joined(reading: Reading, join: Join, folder: Path) -> Reading:
     note = f"'{join.data}' has no row for {counted(unmatched, 'id')}, whose added columns are blank."
     return reading.then(
         frame.drop(key),
+        *second.notes,
         *([note] if unmatched else []),
         inputs=reading.inputs + second.inputs,
-        private=reading.private | frozenset(filter(identifying, added)),
+        private=reading.private | {name for name in added if identifying(name) or holds_addresses(second.frame[name])},
         doubled=reading.doubled | second.doubled,
+        semicolons=reading.semicolons or second.semicolons,
     )

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.core.errors import DataError, listing
-from evenhand.core.labels import find
+from evenhand.core.labels import WHOLE, find
 from evenhand.core.ledger import LeftOut
 
 # The readers' own columns start with a character that no header can hold.
@@ -65,8 +65,8 @@ class Reading:
         return name
 
     def text(self, column: str) -> pl.Series:
-        """A column as trimmed text, null where it is blank."""
-        return as_text(self.frame[self.name(column)])
+        """A column of ids or answers as text, null where it is blank."""
+        return as_ids(self.frame[self.name(column)])
 
     def rows_at(self, mask: pl.Series) -> str:
         """Name the rows where `mask` holds."""
@@ -82,3 +82,8 @@ def as_text(series: pl.Series) -> pl.Series:
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return series.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def as_ids(series: pl.Series) -> pl.Series:
+    """Text to match with another column's, in which 3 and 3.0 are one value."""
+    return as_text(series).str.replace(WHOLE, "$1")

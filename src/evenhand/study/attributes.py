@@ -9,7 +9,7 @@ from evenhand.core.settings import Match
 from evenhand.study.columns import Columns, Factor
 from evenhand.study.sample import Attribute, Numeric, varies_within
 
-SAME = ("Different", "Same")
+SAME = ("Different", "Same", "Cannot match")
 
 
 def code_attributes(columns: Columns, respondent: np.ndarray, opt_out: np.ndarray | None) -> list[Attribute]:
@@ -84,7 +84,7 @@ def _numeric(columns: Columns, name: str) -> Numeric:
 
 
 def _same_as_me(columns: Columns, attribute: Attribute, match: Match) -> Factor:
-    """A respondent whose own value is blank, or is no level, is different from every profile."""
+    """Respondents whose own value is blank or no level never see "Same", and would blur its effect."""
     if isinstance(attribute, Numeric):
         raise SettingsError(f"same_as_me needs levels, but '{attribute.name}' is numeric.")
     own = columns.factor(match.column, most=limits.CELLS)
@@ -97,11 +97,16 @@ def _same_as_me(columns: Columns, attribute: Attribute, match: Match) -> Factor:
             f"No value of '{own.name}' ({listing(own.levels, 4)}) is a level of '{attribute.name}'. Under [same_as_me] "
             f'write {attribute.name} = {{ column = "{own.name}", matches = {{ "value" = "level" }} }}.'
         )
-    if unmatched := int((meant[own.codes] < 0).sum()):
-        values = [level for level, place in zip(own.levels, meant) if place < 0] or ["blank"]
+    name, theirs = same_name(attribute.name), meant[own.codes]
+    if unmatched := int((theirs < 0).sum()):
+        values = [level for level, place in zip(own.levels, meant) if place < 0] + ["blank"] * bool(
+            (own.codes < 0).any()
+        )
         note = f"In {counted(unmatched, 'row')}, '{own.name}' ({listing(values, 4)}) is no level of '{attribute.name}'"
-        columns.notes[f"{note}; these count as different."] = None
-    return Factor(same_name(attribute.name), (meant[own.codes] == attribute.codes).astype(np.int16), SAME)
+        columns.notes[f"{note}; these form the level '{SAME[2]}' of '{name}'."] = None
+    return Factor(
+        name, np.where(theirs < 0, 2, theirs == attribute.codes).astype(np.int16), SAME[: 2 + bool(unmatched)]
+    )
 
 
 def _spread(attribute: Attribute, real: np.ndarray) -> Attribute:

@@ -16,9 +16,11 @@ from evenhand.core.result import SIMULATED
 from evenhand.core.settings import Settings
 from evenhand.numerics.design import renumber, tally
 from evenhand.readers.frames import OURS, own_categories
-from evenhand.readers.reading import CODE, ROW, Reading, as_text, is_text
+from evenhand.readers.reading import CODE, ROW, Reading, as_ids, as_text, is_text
 
 NO_NUMBER = frozenset({"na", "n/a", "nan", "null", ".", "#n/a"})  # in a column of numbers only
+
+NO_ANSWER = r"(?i)^\W*\d*\W*(do(n.?t| not) know|refused|no answer|not (applicable|asked)|skipped|prefer not)"
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,7 @@ class Columns:
         if (whole := _whole(self.reading.frame[self.name(column)])) is not None:
             return renumber(self._select(whole))[1]
         codes, values = self.distinct(column)
+        values = as_ids(values)
         numbers = values.cast(pl.Int64, strict=False)
         keys = numbers if numbers.cast(pl.String).equals(values) else values
         ids = keys.rank("dense").fill_null(0).to_numpy().astype(np.intp)[codes]
@@ -149,6 +152,14 @@ class Columns:
         if self.settings.missing:
             declared = pl.Series(self.settings.missing).cast(pl.Float64, strict=False).to_numpy()
             numbers = np.where(np.isin(numbers, declared), np.nan, numbers)
+        if CODE + name in frame.columns:
+            codes, labels = self.distinct(name)
+            off_scale = labels.str.contains(NO_ANSWER).fill_null(False).to_numpy()[codes] & ~np.isnan(numbers)
+            self.refuse(
+                off_scale,
+                f"Column '{name}' holds the code for {listing(labels.gather(np.unique(codes[off_scale])))}",
+                f"Add missing = [{', '.join(f'{code:g}' for code in np.unique(numbers[off_scale]))}] to the study.",
+            )
         self.refuse(np.isinf(numbers), f"Column '{name}' is infinite", "Correct those cells, or blank them.")
         return numbers
 

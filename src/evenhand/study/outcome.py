@@ -6,6 +6,7 @@ import polars as pl
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.labels import folded
+from evenhand.readers.reading import as_ids
 from evenhand.study.columns import Columns
 from evenhand.study.sample import Kind, varies_within
 
@@ -58,14 +59,7 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, has_tasks:
                 "If it names the profile picked, give the task and profile columns. List codes for no answer as "
                 'missing = ["..."]. For a rating, set outcome_type = "rating".',
             )
-        ordinary = found[~np.isin(found, MISSING_CODES)]
-        low, high = (ordinary[0], ordinary[-1]) if len(ordinary) else (-np.inf, np.inf)
-        odd = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
-        columns.refuse(
-            odd,
-            f"Column '{name}' holds {listing(f'{v:g}' for v in np.unique(values[odd]))}, far from its other values,",
-            'If that means no answer, list it as missing = ["..."]; if it is a rating, set outcome_type = "rating".',
-        )
+        _check_rating(columns, values, task, found, has_tasks)
         return "rating"
     if declared != "auto":
         return declared
@@ -104,6 +98,32 @@ def favour(values: np.ndarray, kind: Kind, rejected: bool) -> np.ndarray:
     return (values.min() + values.max() if kind == "rating" else 1) - values
 
 
+def _check_rating(columns: Columns, values: np.ndarray, task: np.ndarray, found: np.ndarray, has_tasks: bool) -> None:
+    """Refuse numbers that look like picks, ranks or codes for no answer, which a rating would silently absorb."""
+    name, remedy = columns.settings.outcome, 'For a rating, set outcome_type = "rating".'
+    counts, given = np.bincount(task, ~np.isnan(values)), np.nan_to_num(values)
+    several, total = counts > 1, counts * (counts + 1) / 2
+    if has_tasks and several.mean() > 0.5 and not _varies(values, task):
+        raise DataError(
+            f"Column '{name}' is the same for all profiles of a task. If it names the profile picked, give the column "
+            f"of those names as profile. {remedy}"
+        )
+    ranks = (np.bincount(task, given) == total) & (np.bincount(task, given**3) == total**2)
+    if ranks[several].sum() > FORCED_SHARE * several.sum():
+        raise DataError(
+            f"Column '{name}' numbers the profiles of a task from 1, as ranks do. If 1 is best, set outcome_marks = "
+            f'"rank". {remedy}'
+        )
+    ordinary = found[~np.isin(found, MISSING_CODES)]
+    low, high = (ordinary[0], ordinary[-1]) if len(ordinary) else (-np.inf, np.inf)
+    odd = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
+    columns.refuse(
+        odd,
+        f"Column '{name}' holds {listing(f'{v:g}' for v in np.unique(values[odd]))}, far from its other values,",
+        f'If that means no answer, list it as missing = ["..."]. {remedy}',
+    )
+
+
 def _varies(values: np.ndarray, task: np.ndarray) -> bool:
     """Whether any task has different values. The first rows nearly always settle it."""
     parts = slice(1000), slice(None)
@@ -118,7 +138,7 @@ def _picked(columns: Columns, name: str, task: np.ndarray) -> np.ndarray | None:
     codes, values = columns.distinct(name)
     places = {folded(level): i for i, level in enumerate(position.levels)}
     places |= dict.fromkeys(map(folded, ["", "NA", *columns.settings.missing]), -1)
-    text = values.fill_null("").str.to_lowercase()
+    text = as_ids(values).fill_null("").str.to_lowercase()
     pick = text.replace_strict(places, default=-2, return_dtype=pl.Int32).to_numpy()[codes]
     if varies_within(pick, task).any() or (pick >= 0).sum() <= 3 * (pick == -2).sum():
         return None

@@ -5,6 +5,7 @@ import polars as pl
 
 from evenhand.core.errors import SettingsError
 from evenhand.numerics.design import cross, first_rows
+from evenhand.readers.reading import as_ids
 from evenhand.study.columns import Columns, Factor
 from evenhand.study.sample import Attribute, Repeats
 
@@ -34,7 +35,7 @@ def match_repeats(
 
     def text(name: str) -> pl.Series:
         codes, values = columns.distinct(name)
-        return values.gather(codes)
+        return as_ids(values).gather(codes)
 
     codes = [a.codes + 1 if isinstance(a, Factor) else np.unique(a.values, return_inverse=True)[1] for a in attributes]
     rows = pl.DataFrame(

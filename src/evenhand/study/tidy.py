@@ -1,6 +1,6 @@
 """The long table that may be shared: only columns with a role, and no identifying ids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +14,17 @@ from evenhand.study.columns import Columns
 from evenhand.study.sample import Sample
 
 
-def tidy_table(sample: Sample, more: tuple[str, ...] = ()) -> pl.DataFrame:
-    """The rows in use and any repeated tasks. Ids such as a panel's become serial numbers in the same order."""
-    columns = sample.columns
-    if sample.repeats:
+def tidy_table(sample: Sample, more: Iterable[str] = (), unanswered: bool = False) -> pl.DataFrame:
+    """The rows in use, any repeated tasks and, if asked for, `more` columns and the rows with no answer.
+
+    Ids such as a panel's become serial numbers in the same order.
+    """
+    columns, others = sample.columns, [sample.repeats.source] if sample.repeats else []
+    if unanswered and sample.unanswered is not None and sample.unanswered.rows is not None:
+        others.append(sample.unanswered.rows)
+    if others:
         assert columns.rows is not None
-        columns = replace(columns, rows=np.sort(np.concatenate([columns.rows, sample.repeats.source])))
+        columns = replace(columns, rows=np.sort(np.concatenate([columns.rows, *others])))
     settings, reading = columns.settings, columns.reading
     present = {folded(name) for name in reading.columns}
     ids = {columns.name(name) for name in filter(None, [settings.respondent, settings.task, *settings.cluster])}
@@ -52,23 +57,23 @@ def shareable_ids(columns: Columns, column: str) -> pl.Series:
 def _named(settings: Settings) -> Iterator[str]:
     """Every column that the settings give a role, those of the analyses' sections included."""
     roles = ("respondent", "task", "profile", "outcome", "ranked", "opt_out", "repeat", "attributes", "duration")
-    sections: tuple[str, ...] = (
-        "by",
-        "cluster",
-        "weights",
-        "fit_by",
-        "covariates",
-        "numeric_covariates",
+    shared = ("by", "cluster", "weights", "fit_by", "covariates", "numeric_covariates")
+    own = (
         "attribute",
         "unit",
+        "strata",
+        "credentials",
+        "group",
+        "successes",
+        "trials",
+        "good",
+        "bad",
+        "controls",
+        "stated",
     )
-    sections += ("strata", "credentials", "group", "successes", "trials", "good", "bad", "controls", "stated")
-    given = settings.given()
-    for table in (
-        given,
-        *(given[key] or {} for key in ("amce", "means", "partworths", "tastes", "beliefs", "gaps") if key in given),
-    ):
-        for key in roles + sections:
+    given, sections = settings.given(), ("amce", "means", "partworths", "tastes", "beliefs", "gaps", "regress")
+    for table in (given, *(given.get(key) or {} for key in sections)):
+        for key in roles + shared + own:
             value = table.get(key) or ()
             yield from [value] if isinstance(value, str) else value
     yield from settings.attribute_order.values()

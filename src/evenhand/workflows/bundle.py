@@ -7,8 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
 import tomli_w
 
+from evenhand.analyses.formula import parse
 from evenhand.core.errors import SettingsError
 from evenhand.core.files import check_target, replacing
 from evenhand.core.version import __version__
@@ -16,6 +18,7 @@ from evenhand.present.page import Chapter
 from evenhand.present.save import save
 from evenhand.readers.read import READING_KEYS
 from evenhand.study.study import Study
+from evenhand.study.tidy import tidy_table
 
 MANIFEST = "manifest.json"
 
@@ -52,7 +55,7 @@ def write_bundle(folder: Path, study: Study, chapters: Sequence[Chapter]) -> Non
                     save(table, scratch / f"{stem}{suffix}")
             for label, _, figure in chapter.figures:
                 save(figure, scratch / f"{analysis}_{label}.pdf")
-        data = study.tidy()
+        data = _rerun_data(study, chapters)
         data.write_parquet(scratch / "data.parquet")
         (scratch / "study.toml").write_text(tomli_w.dumps(_rerun_keys(study, data.columns)), encoding="utf-8")
         files = sorted(path.name for path in scratch.iterdir())
@@ -74,6 +77,13 @@ def write_bundle(folder: Path, study: Study, chapters: Sequence[Chapter]) -> Non
             (scratch / file).replace(folder / file)
         for stale in set(earlier) - set(files):
             (folder / stale).unlink(missing_ok=True)
+
+
+def _rerun_data(study: Study, chapters: Sequence[Chapter]) -> pl.DataFrame:
+    """The long table, with the variables of any regression and with the requests that an audit counts as unanswered."""
+    formulas = map(parse, study.settings.regress.formula if study.settings.regress else ())
+    variables = [name for formula in formulas for name in (*formula.response.names, *formula.predictors)]
+    return tidy_table(study.sample, variables, any("unanswered" in chapter.result.parts for chapter in chapters))
 
 
 def _rerun_keys(study: Study, columns: Sequence[str]) -> dict[str, object]:
