@@ -214,6 +214,24 @@ def audit(seed, scale):
     yield "`gaps`: test of equal rates", only(fair.part("tests"), "equal_rates")
 
 
+def regress_few_clusters(seed, scale):
+    rng = np.random.default_rng(seed)
+    office = np.repeat(np.arange(12), rng.integers(10, 40, 12))
+    latent = 0.5 * rng.normal(size=12)[office] + rng.normal(size=len(office))
+    outcomes = {"linear": latent, "logit": latent > 0, "probit": latent > 0, "tobit": latent.clip(-1, 1)}
+    for family, y in (outcomes | {"poisson": rng.poisson(np.exp(latent / 2))}).items():
+        frame = pl.DataFrame({"office": office, "treated": (office < 4) * 1, "y": y})
+        result = eh.regress(frame, formula="y ~ treated", family=family, cluster="office")
+        yield f"`regress`, 4 of 12 clusters treated: {family}", only(result, "marginal_effect").with_columns(truth=0.0)
+
+
+def rare_level(seed, scale):
+    keys = {"level_weights": {"a": {"rare": 0.01}}, "respondents": 300, "seed": seed}
+    study = eh.simulate(eh.Study(levels={"a": ["x", "y", "rare"]}, simulate=keys)).study
+    yield "`amce`, a level of about 15 profiles", eh.amce(study).table.tail(1).with_columns(truth=0.0)
+    yield "The same: `means`", eh.means(study).table.tail(1).with_columns(truth=0.5)
+
+
 def blocks(seed, scale):
     rng = np.random.default_rng(seed)
     for pairs, rows in ((200, 1), (15, 4)):
@@ -282,10 +300,12 @@ CASES = {
     marginal: (1000, 300),
     marginal_restricted: (1500, 300),
     marginal_few_clusters: (1500, 3000),
+    rare_level: (3000, 1),
     design_checks: (800, 1),
     votes: (4000, 400),
     votes_identified: (1500, 200),
     stated_beliefs: (1500, 1000),
+    regress_few_clusters: (2000, 1),
     audit: (1000, 300),
     blocks: (2000, 1),
     employers: (800, 1),

@@ -131,6 +131,34 @@ def test_pairs_as_strata_give_the_paired_t_tests_error(each):
     assert one(result, quantity="adjusted_difference")["std_error"] == pytest.approx(paired, rel=2e-3)
 
 
+def test_a_rare_level_is_not_taken_for_a_precise_one():
+    data = eh.simulate(
+        eh.Study(levels={"a": ["x", "y"], "arm": ["0", "1"]}, simulate={"between": ["arm"], "respondents": 400})
+    )
+    row, chosen = pl.int_range(pl.len()).over("arm"), pl.col("chosen") == 1
+    winners, mixed = chosen & (row % 500 < 2) & (pl.col("arm") == "1"), row % 201 == 50
+    a = (
+        pl.when(winners)
+        .then(pl.lit("w"))
+        .when((row % 500 < 4) & (pl.col("arm") == "0"))
+        .then(pl.lit("w"))
+        .when(mixed)
+        .then(pl.lit("z"))
+    )
+    study = eh.Study(
+        data.table.with_columns(a=a.otherwise(pl.col("a").cast(str))), **data.keys | {"levels": {"a": list("xywz")}}
+    )
+    effects, means = eh.amce(study), eh.means(study)
+    for result in (effects, means, effects.differences(), means.differences()):
+        found = one(result, arm="1", level="w")
+        assert found["estimate"] > 0.3 and found["p_value"] is None and "one outcome" in found["note"]
+    assert one(means, arm="1", level="w")["lower"] == pytest.approx(
+        stats.binomtest(4, 4).proportion_ci(method="wilson").low
+    )
+    assert one(effects, arm="0", level="z")["df"] == 9
+    assert one(eh.amce(study, variance="cr1"), arm="0", level="z")["df"] == 199
+
+
 def test_refusals_are_counted_by_group():
     data = audit()
     refused = (pl.col("race") == "Black") & (pl.col("vacancy") <= 30)

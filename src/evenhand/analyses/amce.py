@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.analyses import restrictions
 from evenhand.analyses.entry import analysis, need_attributes
 from evenhand.analyses.inference import REFERENCE, ZERO, Estimates, Finding, test_row
-from evenhand.analyses.marginal import ALONE, EMPTY, Subgroup, both, crossed_pairs, marginal_result, subgroups, untied
+from evenhand.analyses.marginal import EMPTY, Subgroup, both, crossed_pairs, marginal_result, subgroups, untied
 from evenhand.analyses.population import population_weights, target_shares
 from evenhand.analyses.strata import Block, Corner, link
 from evenhand.core.errors import SettingsError
@@ -111,7 +111,7 @@ def effects(
         block, start = home[next(iter(corners[0][1]))]
         here, row = counts[start : start + block.size], np.zeros(design.width)
         seen = [block.count(at, here) for _, at in corners]
-        finding.more["n"] = seen[0]
+        finding.more["n"], finding.most_df = seen[0], group.most_df(*seen)
         findings.append(finding)
         if len(corners) == 1 or not all(seen):
             if not seen[0]:
@@ -158,19 +158,20 @@ def effects(
             finding.estimate = estimate
             if estimate is None:
                 finding.note = "Not estimable: here it does not vary, or other attributes determine it."
-        if counts.min() <= sample.largest_cluster:
-            _withhold_lone_errors(group, findings)
+        if counts.min() <= max(sample.largest_cluster, group.few):
+            _withhold_errors(group, findings)
     return findings
 
 
-def _withhold_lone_errors(group: Subgroup, findings: list[Finding]) -> None:
-    """A level that one cluster alone saw has residuals that sum to zero there, and so a falsely small error."""
+def _withhold_errors(group: Subgroup, findings: list[Finding]) -> None:
+    """A level whose residuals show nothing, or a reference level like that, would give a falsely small error."""
     for attribute in group.sample.factors:
         levels = [each for each in findings if each.attribute == attribute.name and each.quantity == "amce"]
-        alone = [group.alone(attribute.codes, i, each.more["n"]) for i, each in enumerate(levels)]
-        for each, lone in zip(levels[1:], alone[1:]):
-            if each.estimate and (lone or alone[0]):
-                each.estimate, each.note = Estimate(each.estimate.value), ALONE
+        reasons = [group.no_error(attribute.codes, i, each.more["n"]) for i, each in enumerate(levels)]
+        for each, reason in zip(levels[1:], reasons[1:]):
+            if each.estimate and (reason or reasons[0]):
+                each.estimate = Estimate(each.estimate.value)
+                each.note = reason or str(reasons[0]).replace("this level", "the reference level")
 
 
 def _rules(sample: Sample, options: AmceOptions) -> tuple[list[restrictions.Rule], list[str]]:

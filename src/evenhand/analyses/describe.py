@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from evenhand.analyses.entry import analysis, stamp
-from evenhand.analyses.inference import Estimates, Finding, choose_variance, tabulate
+from evenhand.analyses.inference import ONE_OUTCOME, Estimates, Finding, choose_variance, tabulate, uniform_interval
 from evenhand.analyses.plain_table import PlainTable, plain_table, variable
 from evenhand.core.errors import EvenhandError, listing
 from evenhand.core.options import DescribeOptions
@@ -81,4 +81,11 @@ def _summaries(table: PlainTable, name: str, level: str | None, values: np.ndarr
         )
         more = {"n": len(y), "sd": y.std(ddof=1) if len(y) > 1 else None}
         more |= {} if level else {"median": np.median(y), "minimum": y.min(), "maximum": y.max()}
-        yield Finding("mean", name, level, cell, None, more, mean, None)
+        finding = Finding("mean", name, level, cell, None, more, mean, None)
+        if not np.ptp(y) and np.isin(values[~np.isnan(values)], (0, 1)).all():
+            count = min(len(np.unique(codes)) for codes in clusters)
+            finding.note, finding.interval = (
+                ONE_OUTCOME,
+                uniform_interval(y[0], count, table.columns.settings.confidence),
+            )
+        yield finding

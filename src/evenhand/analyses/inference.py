@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, stdtr, stdtrit
+from scipy.special import expit, ndtri, stdtr, stdtrit
 
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import find, position_of
@@ -16,9 +16,11 @@ from evenhand.core.result import Cell, Context, Result, Row, long_table
 from evenhand.numerics.design import renumber
 from evenhand.numerics.estimate import Estimate, errors, wald
 from evenhand.numerics.multiplicity import benjamini_hochberg, holm
+from evenhand.numerics.proportions import wilson
 
 FEW_CLUSTERS = 100
 REFERENCE = "Reference level."
+ONE_OUTCOME = "All had one outcome: the interval is Wilson's, with each cluster as one observation."
 ZERO = Estimate(0.0)
 
 
@@ -30,18 +32,24 @@ class Finding(Row):
     null: Estimate | float | None = 0.0  # what the p-value tests against; None for no test
     scale: Literal["linear", "log", "logit"] = "linear"  # on which the interval and the test are symmetric
     interval: tuple[float, float] | None = None  # one that replaces the usual
+    most_df: float = np.inf  # for a level that few rows have, however many clusters the fit has
 
 
-def choose_variance(option: str, clusters: Sequence[np.ndarray]) -> str:
+def choose_variance(option: str, clusters: Sequence[np.ndarray], few: int = FEW_CLUSTERS) -> str:
     """Settle "auto" for the rows of one fit."""
     if option != "auto":
         return option
-    return "cr2" if min(len(renumber(codes)[0]) for codes in clusters) < FEW_CLUSTERS else "cr1"
+    return "cr2" if min(len(renumber(codes)[0]) for codes in clusters) < few else "cr1"
 
 
 def critical_value(confidence: float, df: np.ndarray | float) -> np.ndarray:
     unique, place = np.unique(df, return_inverse=True)
     return stdtrit(unique, (1 + confidence) / 2)[place]
+
+
+def uniform_interval(share: float, clusters: int, confidence: float) -> tuple[float, float]:
+    """For a share of 0 or 1, whose residuals are all zero."""
+    return wilson(round(share), clusters, ndtri((1 + confidence) / 2))[1:]
 
 
 def tabulate(
@@ -62,6 +70,7 @@ def tabulate(
     working = [_rescaled(each.estimate, each.scale) for each in findings]
     centre = np.array([each.value for each in working])
     error, df = errors(working)
+    df = np.minimum(df, most_df := [each.most_df for each in findings])
     half = critical_value(confidence, df) * error
     lower, upper, std_error = centre - half, centre + half, error.copy()
     for scale, back, slope in (("log", np.exp, values), ("logit", expit, values * (1 - values))):
@@ -77,6 +86,7 @@ def tabulate(
     spread, test_df = (error, df)
     if any(null.gradient for null in nulls):
         spread, test_df = errors([each - null for each, null in zip(working, nulls)])
+        test_df = np.minimum(test_df, most_df)
     spread = np.where(spread > 1e-12 * np.abs(centre), spread, np.nan)
     columns = {"p_value": 2 * stdtr(test_df, -np.abs(distance) / spread)}
     if adjust:
@@ -151,18 +161,13 @@ class Estimates(Result):
             twin = base.get(others(each))
             if each.cell[place] != level or twin is None or each.note == REFERENCE or each.quantity == "impact_ratio":
                 continue
-            known = each.estimate is not None and twin.estimate is not None
-            found.append(
-                Finding(
-                    "difference" if each.quantity in ("amce", "mean") else f"{each.quantity}_difference",
-                    each.attribute,
-                    each.level,
-                    each.cell,
-                    None if known else each.note if each.estimate is None else f"In '{reference}': {twin.note}",
-                    {"versus": versus, **dict(_identity(each)[3])},
-                    each.estimate - twin.estimate if each.estimate and twin.estimate else None,
-                )
-            )
+            gap, note = each.estimate and twin.estimate and each.estimate - twin.estimate, None
+            if not (each.estimate and each.estimate.gradient and twin.estimate and twin.estimate.gradient):
+                own = not each.estimate or (twin.estimate and not each.estimate.gradient)
+                gap, note = gap and Estimate(gap.value), each.note if own else f"In '{reference}': {twin.note}"
+            quantity = "difference" if each.quantity in ("amce", "mean") else f"{each.quantity}_difference"
+            more, most_df = {"versus": versus, **dict(_identity(each)[3])}, min(each.most_df, twin.most_df)
+            found.append(Finding(quantity, each.attribute, each.level, each.cell, note, more, gap, most_df=most_df))
         return found
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from evenhand.analyses.entry import direction_notes, record
-from evenhand.analyses.inference import Estimates, Finding, choose_variance, tabulate
+from evenhand.analyses.inference import FEW_CLUSTERS, Estimates, Finding, choose_variance, tabulate
 from evenhand.analyses.reliability import corrected, reliability_table
 from evenhand.core import limits
 from evenhand.core.errors import SettingsError
@@ -23,6 +23,7 @@ from evenhand.study.study import Study
 
 EMPTY = "Not estimable: no profile here has this level."
 ALONE = "No error: only one cluster saw this level here."
+UNIFORM = "No error: the few profiles here with this level all had one outcome."
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Subgroup:
     cell: Cell
     rows: Rows
     method: str
+    chosen: bool = False  # whether "auto" settled the method
 
     def level_means(
         self, codes: np.ndarray, count: int, y: np.ndarray | None = None
@@ -47,10 +49,33 @@ class Subgroup:
 
     def alone(self, codes: np.ndarray, level: int, count: int) -> bool:
         """Whether a single cluster holds all `count` rows of a level, whose error then cannot be estimated."""
-        if not 0 < count <= self.sample.largest_cluster:
-            return False
+        return 0 < count <= self.sample.largest_cluster and self.clusters_with(codes, level) == 1
+
+    def clusters_with(self, codes: np.ndarray, level: int) -> int:
         here = codes[self.rows] == level
-        return any(np.ptp(way[self.rows][here]) == 0 for way in self.sample.clusters[:2])
+        return min(len(np.unique(way[self.rows][here])) for way in self.sample.clusters[:2])
+
+    def no_error(self, codes: np.ndarray, level: int, count: int) -> str | None:
+        """Why the residuals of a level's `count` rows cannot show its error, if so."""
+        if self.alone(codes, level, count):
+            return ALONE
+        if 0 < count <= self.few and not np.ptp(self.sample.favour[self.rows][codes[self.rows] == level]):
+            return UNIFORM
+        return None
+
+    @cached_property
+    def few(self) -> float:
+        """The most rows that would all have one outcome once in 1,000 times, by chance alone."""
+        y = self.sample.favour[self.rows]
+        if self.sample.kind == "rating" or not len(y):
+            return 7
+        usual = 0.5 + abs(y.mean() - 0.5)
+        return np.log(1e-3) / np.log(usual) if usual < 1 else np.inf
+
+    def most_df(self, *counts: int) -> float:
+        """A rare level has no more clusters than rows, which CR1's degrees of freedom do not know."""
+        rare = self.chosen and self.method == "cr1" and min(counts) < FEW_CLUSTERS
+        return max(min(counts) - 1, 1) if rare else np.inf
 
 
 def subgroups(sample: Sample, variance: str) -> Iterator[Subgroup]:
@@ -60,7 +85,7 @@ def subgroups(sample: Sample, variance: str) -> Iterator[Subgroup]:
     every = np.prod([float(len(factor.levels)) for factor in cells.factors]) <= limits.CELLS
     for cell in product(*(factor.levels for factor in cells.factors)) if every else cells.labels:
         rows = sample.profiles(occupied.get(cell, np.arange(0)))
-        yield Subgroup(sample, cell, rows, choose_variance(variance, sample.clusters_at(rows)))
+        yield Subgroup(sample, cell, rows, choose_variance(variance, sample.clusters_at(rows)), variance == "auto")
 
 
 def untied(sample: Sample, codes: np.ndarray, ties: str) -> np.ndarray:

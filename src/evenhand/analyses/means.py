@@ -8,9 +8,8 @@ import numpy as np
 
 from evenhand.analyses.amce import amce
 from evenhand.analyses.entry import analysis, need_attributes
-from evenhand.analyses.inference import Estimates, Finding
+from evenhand.analyses.inference import ONE_OUTCOME, Estimates, Finding, uniform_interval
 from evenhand.analyses.marginal import (
-    ALONE,
     EMPTY,
     Subgroup,
     crossed,
@@ -80,12 +79,22 @@ def level_findings(group: Subgroup, factors: Sequence[Factor], ties: str = "keep
         else:
             chances = [overall if luck is None else luck] * count
         for i, (mean, chance) in enumerate(zip(found, chances)):
-            note = None if mean else EMPTY
-            if mean and group.alone(codes, i, counts[i]):
-                mean, chance, note = Estimate(mean.value), None, ALONE
             more = {"chance": chance.value if isinstance(chance, Estimate) else chance, "n": counts[i]}
-            findings.append(Finding("mean", factor.name, factor.levels[i], group.cell, note, more, mean, chance))
+            findings.append(Finding("mean", factor.name, factor.levels[i], group.cell, None, more, mean, chance))
+            _qualify(findings[-1], group, codes, i, EMPTY)
     return findings
+
+
+def _qualify(finding: Finding, group: Subgroup, codes: np.ndarray, level: int, empty: str) -> None:
+    """Give a mean that has no rows, few rows or a single outcome the note and the interval that it needs."""
+    mean, count, sample = finding.estimate, finding.more["n"], group.sample
+    finding.note, finding.most_df = group.no_error(codes, level, count) if mean else empty, group.most_df(count)
+    if mean and finding.note:
+        finding.estimate, finding.null = Estimate(mean.value), None
+    if mean and sample.kind != "rating" and abs(mean.value - 0.5) > 0.5 - 1e-12:
+        clusters = group.clusters_with(codes, level)
+        finding.interval = uniform_interval(mean.value, clusters, sample.columns.settings.confidence)
+        finding.note = finding.note or ONE_OUTCOME
 
 
 def _luck(sample: Sample) -> np.ndarray | float | None:
@@ -105,12 +114,11 @@ def _head_to_head(group: Subgroup, factor: Factor) -> list[Finding]:
     pairs = list(combinations(range(size), 2))
     number = np.full((size, size), -1)
     number[np.triu_indices(size, 1)] = np.arange(len(pairs))
-    found, counts = group.level_means(number[own, other], len(pairs))
-    findings = []
-    for (i, j), chance, count in zip(pairs, found, counts):
-        note = None if chance else "Not estimable: these levels never met here."
+    codes, findings = number[own, other], []
+    for (i, j), chance, count in zip(pairs, *group.level_means(codes, len(pairs))):
         more = {"opponent": factor.levels[j], "chance": 0.5, "n": count}
-        findings.append(Finding("head_to_head", factor.name, factor.levels[i], group.cell, note, more, chance, 0.5))
+        findings.append(Finding("head_to_head", factor.name, factor.levels[i], group.cell, None, more, chance, 0.5))
+        _qualify(findings[-1], group, codes, number[i, j], "Not estimable: these levels never met here.")
     return findings
 
 

@@ -32,9 +32,14 @@ class Rates:
 
     def finding(self, quantity: str, level: int, estimate: Estimate | None, note: str | None = None) -> Finding:
         """A row; one that involves a group which a single cluster saw has no error."""
-        if estimate and estimate.gradient and (self.alone[level] or (self.alone[0] and quantity != "rate")):
+        involved = [level] if quantity == "rate" else [level, 0]
+        if estimate and estimate.gradient and any(self.alone[i] for i in involved):
             estimate, note = Estimate(estimate.value), ALONE
-        return Finding(quantity, self.factor.name, self.factor.levels[level], self.group.cell, note, estimate=estimate)
+        where, most_df = (
+            (self.factor.name, self.factor.levels[level], self.group.cell),
+            self.group.most_df(*self.counts[involved]),
+        )
+        return Finding(quantity, *where, note, estimate=estimate, most_df=most_df)
 
 
 def rate_findings(group: Subgroup, factor: Factor, confidence: float) -> list[Finding]:
@@ -44,6 +49,7 @@ def rate_findings(group: Subgroup, factor: Factor, confidence: float) -> list[Fi
     means, counts = group.level_means(factor.codes, size)
     events = np.bincount(factor.codes[rows], sample.favour[rows], size)
     error, df = errors([mean or ZERO for mean in means])
+    df = np.minimum(df, [group.most_df(count) for count in counts])
     intervals: list[Rate] = []
     for i, (mean, critical) in enumerate(zip(means, critical_value(confidence, df))):
         if not binary or not mean or np.isnan(critical):
@@ -51,8 +57,7 @@ def rate_findings(group: Subgroup, factor: Factor, confidence: float) -> list[Fi
         elif 0 < events[i] < counts[i] and error[i] > 1e-9:
             intervals.append(wilson(mean.value, mean.value * (1 - mean.value) / error[i] ** 2, critical))
         else:  # the data show no variance, so take each cluster as a single observation
-            clusters = min(len(np.unique(way[rows][factor.codes[rows] == i])) for way in sample.clusters)
-            intervals.append(wilson(round(mean.value, 12), clusters, critical))
+            intervals.append(wilson(round(mean.value, 12), group.clusters_with(factor.codes, i), critical))
     alone = [group.alone(factor.codes, i, count) for i, count in enumerate(counts)]
     rates = Rates(group, factor, means, counts, events, alone, intervals, df)
     findings = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.entry import analysis, stamp
 from evenhand.analyses.formula import Column, Formula, build, parse
-from evenhand.analyses.inference import Estimates, Finding, tabulate
+from evenhand.analyses.inference import Estimates, Finding, choose_variance, tabulate
 from evenhand.analyses.plain_table import PlainTable, Variable, plain_table, variable
 from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.options import RegressOptions
@@ -18,6 +18,7 @@ from evenhand.study.columns import Columns, Factor
 from evenhand.study.study import Study
 
 UNIDENTIFIED = "Not estimable: it does not vary here, or other terms determine it."
+FEW_CLUSTERS = 30  # with this many, Stata's errors, which readers of such tables expect, cover well enough
 STEP = 1e-30  # imaginary, for derivatives without rounding error
 
 
@@ -35,7 +36,8 @@ class _Design:
 def regress(study: Study, options: RegressOptions) -> Estimates:
     """Linear, logit, probit, Poisson or two-limit tobit regression on a frame, a file or a study.
 
-    Errors are clustered, or robust if there is no cluster, with Stata's small-sample factors. A marginal effect is
+    Errors are clustered, or robust if there is no cluster, with Stata's small-sample factors; below 30
+    clusters they are CR2. A marginal effect is
     the sample's average discrete change for a category or a 0/1 column, and its average derivative otherwise,
     through every square and interaction. For a tobit it is on the outcome as observed.
 
@@ -58,13 +60,14 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         raise SettingsError('limits goes with family = "tobit", and gives the lower limit first.')
     if options.variance == "model" and (study.settings.cluster or study.settings.weights):
         raise SettingsError('variance = "model" cannot go with cluster or weights. Remove one or the other.')
-    method = "cr1" if options.variance == "auto" else options.variance
-    findings, models, notes = [], [], []
+    findings, models, notes, methods = [], [], [], set()
     for number, text in enumerate(options.formula, 1):
         formula = parse(text)
         table = plain_table(study, [*formula.response.names, *formula.predictors])
         notes += table.notes()
         for cell, rows in zip(table.cells.labels, table.cells.rows):
+            method = choose_variance(options.variance, [codes[rows] for codes in table.clusters], FEW_CLUSTERS)
+            methods.add(method)
             design, fit, limits = _fit(formula, table, np.arange(len(table.columns))[rows], options, method)
             label = {"model": f"({number})"} if len(options.formula) > 1 else {}
             findings += [
@@ -82,7 +85,12 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
                     f"Separation in {_named(design, fit)}: the estimates are Firth's, and their errors too small."
                 )
     estimand = f"{options.family.capitalize()} coefficients, and average marginal effects on the outcome"
-    details: dict[str, Any] = {"family": options.family, "variance": method, "models": models, **table.counts()}
+    details: dict[str, Any] = {
+        "family": options.family,
+        "variance": " and ".join(sorted(methods)),
+        "models": models,
+        **table.counts(),
+    }
     by = table.cells.names
     return Estimates(
         table=tabulate(by, findings, study.settings.confidence),

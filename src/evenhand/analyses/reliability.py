@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhand.analyses.inference import Finding, choose_variance, tabulate
+from evenhand.analyses.inference import REFERENCE, Finding, choose_variance, tabulate
 from evenhand.core.errors import SettingsError
 from evenhand.core.options import MarginalOptions
 from evenhand.core.result import Cell, Result
@@ -35,11 +35,13 @@ def corrected(sample: Sample, options: MarginalOptions, findings: Sequence[Findi
     error_rates = {cell: _error_rate(rate) for cell, rate in agreement.items()}
     twins = []
     for each in findings:
-        twin, tau = replace(each, quantity=f"{each.quantity}_corrected"), error_rates.get(each.cell)
-        if each.estimate and each.estimate.gradient:
+        twin, tau = replace(each, quantity=f"{each.quantity}_corrected", interval=None), error_rates.get(each.cell)
+        if each.estimate and each.note != REFERENCE:
             shifted = each.quantity in ("mean", "head_to_head")
             twin.estimate = tau and (each.estimate - (tau if shifted else 0.0)) / (1 - tau * 2)
             twin.note = each.note if tau else UNDEFINED
+            if twin.estimate and (each.interval or not each.estimate.gradient):
+                twin.estimate, twin.note = Estimate(twin.estimate.value), "No error: see the uncorrected row."
         twins.append(twin)
     source = (
         "measured by the repeated task"

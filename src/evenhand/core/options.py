@@ -110,7 +110,8 @@ class RegressOptions(Scope):
     formula: Labels = Field(default=[], description="Such as 'y ~ a * b + I(x^2)'; several stand side by side.")
     family: Literal["linear", "logit", "probit", "poisson", "tobit"] = Field(default="linear", description="Model.")
     variance: Literal["auto", "cr1", "cr2", "cregg", "model"] = Field(
-        default="auto", description="auto is cr1: clustered, or robust without a cluster. model trusts the model."
+        default="auto",
+        description="auto is cr2 below 30 clusters (rows, if none) and else cr1. model trusts the model.",
     )
     limits: list[float] | None = Field(
         default=None, min_length=2, max_length=2, description="Tobit limits. Default: least and greatest outcome."
