@@ -159,6 +159,15 @@ def test_a_rare_level_is_not_taken_for_a_precise_one():
     assert one(eh.amce(study, variance="cr1"), arm="0", level="z")["df"] == 199
 
 
+def test_clusters_are_few_if_a_few_hold_most_of_the_weight():
+    data = eh.simulate(eh.Study(levels=LEVELS, simulate={"respondents": 200}))
+    frame = data.table.with_columns(mild=pl.col("respondent") % 3 + 1, heavy=(pl.col("respondent") < 4) * 200 + 1)
+    assert [eh.amce(frame, **data.keys, weights=name).method["variance"] for name in ("mild", "heavy")] == [
+        "cr1",
+        "cr2",
+    ]
+
+
 def test_refusals_are_counted_by_group():
     data = audit()
     refused = (pl.col("race") == "Black") & (pl.col("vacancy") <= 30)

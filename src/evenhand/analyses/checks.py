@@ -7,8 +7,8 @@ import numpy as np
 
 from evenhand.analyses.amce import effects
 from evenhand.analyses.entry import analysis, need_attributes, record
-from evenhand.analyses.inference import choose_variance, test_row
-from evenhand.analyses.marginal import Subgroup, both
+from evenhand.analyses.inference import test_row
+from evenhand.analyses.marginal import Subgroup, both, subgroup
 from evenhand.analyses.means import level_findings
 from evenhand.analyses.restrictions import pair_tables, randomised
 from evenhand.analyses.strata import link
@@ -85,8 +85,7 @@ def _balance(sample: Sample, real: np.ndarray) -> list[Row]:
 
 def _order_tests(sample: Sample, real: np.ndarray) -> list[Row]:
     def group(mask: np.ndarray) -> Subgroup:
-        rows = real[mask[real]]
-        return Subgroup(sample, (), rows, choose_variance("auto", sample.clusters_at(rows)))
+        return subgroup(sample, (), real[mask[real]], "auto")
 
     def differ(quantity: str, mask: np.ndarray, only: str | None = None) -> list[Row]:
         if mask[real].all() or not mask[real].any():

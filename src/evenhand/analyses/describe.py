@@ -76,9 +76,8 @@ def _summaries(table: PlainTable, name: str, level: str | None, values: np.ndarr
             yield Finding("mean", name, level, cell, "It is blank here.", {"n": 0})
             continue
         y, clusters = values[rows], [codes[rows] for codes in table.clusters]
-        (mean,) = group_means(
-            np.zeros(len(y), np.intp), 1, y, table.weights[rows], clusters, choose_variance("auto", clusters)
-        )
+        method = choose_variance("auto", clusters, table.weights[rows])
+        (mean,) = group_means(np.zeros(len(y), np.intp), 1, y, table.weights[rows], clusters, method)
         more = {"n": len(y), "sd": y.std(ddof=1) if len(y) > 1 else None}
         more |= {} if level else {"median": np.median(y), "minimum": y.min(), "maximum": y.max()}
         finding = Finding("mean", name, level, cell, None, more, mean, None)

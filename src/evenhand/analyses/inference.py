@@ -35,11 +35,14 @@ class Finding(Row):
     most_df: float = np.inf  # for a level that few rows have, however many clusters the fit has
 
 
-def choose_variance(option: str, clusters: Sequence[np.ndarray], few: int = FEW_CLUSTERS) -> str:
-    """Settle "auto" for the rows of one fit."""
+def choose_variance(
+    option: str, clusters: Sequence[np.ndarray], weights: np.ndarray | None, few: int = FEW_CLUSTERS
+) -> str:
+    """Settle "auto" for the rows of one fit. Clusters are few also if a few of them hold most of the weight."""
     if option != "auto":
         return option
-    return "cr2" if min(len(renumber(codes)[0]) for codes in clusters) < few else "cr1"
+    sizes = [np.bincount(renumber(codes)[1], weights) for codes in clusters[:2]]
+    return "cr2" if any(len(each) < few or each.sum() ** 2 < few / 2 * (each @ each) for each in sizes) else "cr1"
 
 
 def critical_value(confidence: float, df: np.ndarray | float) -> np.ndarray:

@@ -78,6 +78,11 @@ class Subgroup:
         return max(min(counts) - 1, 1) if rare else np.inf
 
 
+def subgroup(sample: Sample, cell: Cell, rows: Rows, variance: str) -> Subgroup:
+    method = choose_variance(variance, sample.clusters_at(rows), sample.weights_at(rows))
+    return Subgroup(sample, cell, rows, method, variance == "auto")
+
+
 def subgroups(sample: Sample, variance: str) -> Iterator[Subgroup]:
     """Each combination of the `by` columns, those with no rows included unless they are very many."""
     cells = sample.cells
@@ -85,7 +90,7 @@ def subgroups(sample: Sample, variance: str) -> Iterator[Subgroup]:
     every = np.prod([float(len(factor.levels)) for factor in cells.factors]) <= limits.CELLS
     for cell in product(*(factor.levels for factor in cells.factors)) if every else cells.labels:
         rows = sample.profiles(occupied.get(cell, np.arange(0)))
-        yield Subgroup(sample, cell, rows, choose_variance(variance, sample.clusters_at(rows)), variance == "auto")
+        yield subgroup(sample, cell, rows, variance)
 
 
 def untied(sample: Sample, codes: np.ndarray, ties: str) -> np.ndarray:

@@ -66,7 +66,8 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         table = plain_table(study, [*formula.response.names, *formula.predictors])
         notes += table.notes()
         for cell, rows in zip(table.cells.labels, table.cells.rows):
-            method = choose_variance(options.variance, [codes[rows] for codes in table.clusters], FEW_CLUSTERS)
+            clusters = [codes[rows] for codes in table.clusters]
+            method = choose_variance(options.variance, clusters, table.weights[rows], FEW_CLUSTERS)
             methods.add(method)
             design, fit, limits = _fit(formula, table, np.arange(len(table.columns))[rows], options, method)
             label = {"model": f"({number})"} if len(options.formula) > 1 else {}

@@ -73,7 +73,7 @@ def _agreement(sample: Sample, options: MarginalOptions, cell: int, by_kind: boo
     here = sample.cells.codes[repeats.row] == cell
     rows, groups = repeats.row[here], (repeats.swapped[here] & by_kind).astype(np.intp)
     clusters = sample.clusters_at(rows)
-    method = choose_variance(options.variance, clusters)
+    method = choose_variance(options.variance, clusters, sample.weights_at(rows))
     return group_means(groups, 1 + by_kind, repeats.agrees[here] * 1.0, sample.weights_at(rows), clusters, method)
 
 

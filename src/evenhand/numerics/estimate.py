@@ -170,7 +170,7 @@ def _degrees(fits: Sequence[Clustered], rows: Sequence[np.ndarray], own: np.ndar
         each = [[_satterthwaite(fits, way, ids(way), contrast) for contrast in zip(*rows)] for way in ways]
         return np.min(each, axis=0)
     welch = own.sum(axis=0) ** 2 / (own**2 / np.array([[fit.clusters - 1] for fit in fits])).sum(axis=0)
-    return np.minimum(welch, min(len(ids(way)) for way in ways) - 1)
+    return np.minimum(welch.round(9), min(len(ids(way)) for way in ways) - 1)
 
 
 def _satterthwaite(fits: Sequence[Clustered], way: int, ids: np.ndarray, contrasts: Sequence[np.ndarray]) -> float:
