@@ -185,8 +185,8 @@ def test_separation_is_named_and_finite():
     ("second", "message"),
     [
         (("B", 4, 3, 1), r"more successes .* in row 2\b"),
-        (("B", 1, 3, 9), "no single player of that game in rows 2"),
-        (("B", 1, 3, 2), "against oneself in rows 2"),
+        (("B", 1, 3, 9), "no single player of that game in row 2\\."),
+        (("B", 1, 3, 2), "against oneself in row 2\\."),
     ],
 )
 def test_bad_ballots_name_their_rows(second, message):

@@ -270,6 +270,27 @@ def test_the_stata_file_equals_its_csv():
             assert_frame_equal(analysis(stata).table, analysis(conjoint(name)).table)
 
 
+@needs_data
+def test_a_repeat_is_told_from_its_task_in_any_column_order(tmp_path):
+    file = DATA / "communities_qualtrics" / "export.csv"
+    records = [record[::-1] for record in csv.reader(io.StringIO(file.read_text(encoding="utf-8-sig")))]
+    assert_frame_equal(eh.means(write(tmp_path / "export.csv", records)).table, eh.means(file).table)
+
+
+@needs_data
+def test_an_export_that_r_saved_with_na_for_blanks(tmp_path):
+    file = DATA / "communities_qualtrics" / "export.csv"
+    records = [[cell or "NA" for cell in row] for row in csv.reader(io.StringIO(file.read_text(encoding="utf-8-sig")))]
+    assert_frame_equal(eh.means(write(tmp_path / "export.csv", records)).table, eh.means(file).table)
+
+
+def test_abstentions_may_be_na_or_a_code():
+    votes = eh.simulate(eh.Study(levels={"race": ["W", "B"]}, simulate={"design": "votes", "respondents": 5}))
+    cast = votes.table["voted_against"].cast(str).scatter([0, 1, 2], ["NA", "-99", None])
+    study = eh.Study(votes.table.with_columns(cast), **votes.keys, missing=[-99])
+    assert [(entry.count, entry.reason) for entry in study.ledger] == [(3, "abstained")]
+
+
 def test_previews_gaps_and_opt_outs_in_an_export(tmp_path):
     records = export(long_study())
     at = records[0].index

@@ -17,10 +17,10 @@ class DataError(EvenhandError):
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """Quote the first few items: ``'a', 'b' and 3 more``."""
+    """Quote the first few items: ``'a', 'b' and 3 more``. Invisible characters are spelled out."""
     quoted = [f"'{str(item)[:60]}'" for item in items]
-    rest = len(quoted) - most
-    return ", ".join(quoted[:most]) + (f" and {rest} more" if rest > 0 else "")
+    rest, text = len(quoted) - most, ", ".join(quoted[:most])
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + (f" and {rest} more" if rest > 0 else "")
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

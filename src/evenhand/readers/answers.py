@@ -11,6 +11,11 @@ _NEITHER = re.compile(r"\b(neither|none|no preference|would not|wouldn't|abstain
 _SIDES = {"left": 1, "right": 2, "first": 1, "second": 2, "third": 3, "fourth": 4}
 
 
+def no_answers(missing: Sequence[str]) -> set[str]:
+    """The folded answers that stand for none: those declared, and what R writes for a blank."""
+    return {"na", *map(folded, missing)}
+
+
 def place_answers(
     answers: Sequence[str], profiles: int, *, heading: str, listed: Sequence[str], opt_out: Sequence[str], where: str
 ) -> dict[str, int]:

@@ -1,17 +1,20 @@
 """A game as people record it, one row per player, to one row per voter and candidate."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from evenhand.core.errors import DataError
 from evenhand.core.ledger import left_out
 from evenhand.core.settings import Ballots
+from evenhand.readers.answers import no_answers
 from evenhand.readers.formats import check_rows
 from evenhand.readers.reading import OWN, ROW, Reading
 
 GAME, PLAYER, TARGET, VOTER = (OWN + name for name in ("game", "player", "target", "voter"))
 
 
-def unfold_ballots(reading: Reading, keys: Ballots) -> Reading:
+def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> Reading:
     """Pair every voter with every other player of the game.
 
     Columns keep their names for the candidate and take the prefix ``voter_`` for the voter.
@@ -23,6 +26,8 @@ def unfold_ballots(reading: Reading, keys: Ballots) -> Reading:
         reading.text(vote).str.to_lowercase().alias(TARGET),
     )
     absent = ~pl.struct(GAME, who=TARGET).is_in(pl.struct(GAME, who=PLAYER).implode())
+    abstained = absent & pl.col(TARGET).is_in([*no_answers(missing)])
+    players = players.with_columns(pl.when(~abstained).then(TARGET))
     for fault, message in (
         (pl.col(GAME).is_null() | pl.col(PLAYER).is_null(), f"'{game}' or '{player}' is blank in {{}}. Fill it in."),
         (pl.struct(GAME, PLAYER).is_duplicated(), "A player has two ballots in {}. Keep one row per player and game."),

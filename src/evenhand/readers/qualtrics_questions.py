@@ -118,7 +118,12 @@ def _shown_ratings(shown: list[Question], profiles: tuple[int, ...]) -> dict[tup
 
 
 def _shown_choices(reading: Reading, tables: list[Question], tasks: list[int]) -> list[Question]:
-    first = {question.task: question for question in reversed(tables)}
+    """Each task's first question, unless a later one has far more answers: a repeat may be put to some only."""
+    first: dict[int, Question] = {}
+    answers = {question.column: reading.text(question.column).count() for question in tables}
+    for question in tables:
+        if answers[question.column] > 1.25 * answers[first.setdefault(question.task, question).column]:
+            first[question.task] = question
     choices = [first[task] for task in tasks if task in first]
     repeats = _shown_repeats(reading, tables, choices)
     if others := [question for question in tables if question not in choices and question not in repeats]:

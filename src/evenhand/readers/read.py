@@ -27,7 +27,7 @@ def read(source: Any, settings: Settings, folder: Path) -> Reading:
     if settings.wide:
         return unfold_wide(reading, settings.wide, settings)
     if settings.ballots:
-        return unfold_ballots(reading, settings.ballots)
+        return unfold_ballots(reading, settings.ballots, settings.missing)
     return qualtrics.unfold_export(reading, settings)
 
 

@@ -70,7 +70,8 @@ class Reading:
 
     def rows_at(self, mask: pl.Series) -> str:
         """Name the rows where `mask` holds."""
-        return "rows " + listing(self.frame[ROW].filter(mask).unique(maintain_order=True), 5).replace("'", "")
+        numbers = self.frame[ROW].filter(mask).unique(maintain_order=True)
+        return f"row{'s' * (len(numbers) > 1)} " + listing(numbers, 5).replace("'", "")
 
     def then(self, frame: pl.DataFrame, *notes: str, ledger: tuple[LeftOut, ...] = (), **changes: Any) -> "Reading":
         """The reading after one more step."""

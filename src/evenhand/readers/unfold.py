@@ -12,7 +12,7 @@ from evenhand.core.errors import DataError
 from evenhand.core.labels import folded
 from evenhand.core.ledger import left_out
 from evenhand.core.settings import Settings
-from evenhand.readers.answers import OPT_OUT, place_answers
+from evenhand.readers.answers import OPT_OUT, no_answers, place_answers
 from evenhand.readers.formats import check_rows
 from evenhand.readers.reading import CODE, ROW, Reading, as_text
 
@@ -134,7 +134,7 @@ def _gather(values: pl.Series, index: np.ndarray, blank: np.ndarray) -> pl.Serie
 
 def _picks(reading: Reading, layout: Layout, settings: Settings) -> np.ndarray:
     """The place picked in each question by each respondent, or -1."""
-    picks, missing = [], set(map(folded, settings.missing))
+    picks, missing = [], no_answers(settings.missing) - set(map(folded, layout.answers))
     for question in layout.choices:
         given = reading.text(question.column)
         answers = {answer: folded(answer) for answer in given.drop_nulls().unique() if folded(answer) not in missing}
@@ -157,7 +157,7 @@ def _attribute_rows(reading: Reading, layout: Layout) -> tuple[list[str], np.nda
     if not layout.names:
         fixed = np.arange(len(rows))[:, None, None]
         return [layout.fixed_names[row] for row in rows], np.broadcast_to(fixed, (len(rows), len(tasks), size))
-    names = _stacked(reading, [layout.names.get((t, r)) for t in tasks for r in rows])
+    names = _stacked(reading, [layout.names.get((t, r)) for t in tasks for r in rows]).replace("NA", None)
     counts = Counter(dict(names.drop_nulls().alias("name").value_counts().sort("name").rows()))
     spelling = {folded(name): name for name, _ in reversed(counts.most_common())}
     limits.check(len(spelling), limits.LEVELS, "attribute names", "Check that the fields P-task-row hold names.")

@@ -6,6 +6,7 @@ import polars as pl
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.labels import folded
+from evenhand.readers.answers import no_answers
 from evenhand.readers.reading import as_ids
 from evenhand.study.columns import Columns
 from evenhand.study.sample import Kind, varies_within
@@ -137,7 +138,7 @@ def _picked(columns: Columns, name: str, task: np.ndarray) -> np.ndarray | None:
     position = columns.factor(columns.settings.profile)
     codes, values = columns.distinct(name)
     places = {folded(level): i for i, level in enumerate(position.levels)}
-    places |= dict.fromkeys(map(folded, ["", "NA", *columns.settings.missing]), -1)
+    places |= dict.fromkeys(["", *no_answers(columns.settings.missing)], -1)
     text = as_ids(values).fill_null("").str.to_lowercase()
     pick = text.replace_strict(places, default=-2, return_dtype=pl.Int32).to_numpy()[codes]
     if varies_within(pick, task).any() or (pick >= 0).sum() <= 3 * (pick == -2).sum():
