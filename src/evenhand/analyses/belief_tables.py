@@ -51,7 +51,7 @@ def verdicts(table: pl.DataFrame, context: Context, first: str, confidence: floa
             "updating": (
                 "Tests 2 and 3, updating",
                 f"evaluators update on the signals of {level}",
-                f"evaluators hold good signals against {level}",
+                f"good signals make evaluators judge {level} worse, not better",
                 f"there is no evidence that evaluators update on the signals of {level}",
             ),
             "updating_gap": (

@@ -76,7 +76,7 @@ def gap_findings(result: Result) -> Iterator[str]:
     rows = result.table.to_dicts()
     found = {(row["quantity"], *(row[key] for key in (*context.by, "attribute", "level"))): row for row in rows}
     gaps = [row for row in rows if row["quantity"] == "difference" and row["lower"] is not None]
-    scale, unit = (1, "") if rated else (100, " percentage points")
+    scale, unit = _gap_units(result)
     for row in gaps if len(gaps) <= MOST else sorted(gaps, key=lambda each: -abs(each["estimate"]))[:MOST]:
         *cell, level = (row[key] for key in (*context.by, "attribute", "level"))
         reference = result.method["reference"][row["attribute"]]
@@ -101,8 +101,8 @@ def gap_findings(result: Result) -> Iterator[str]:
     if verdicts := [row["four_fifths"] for row in rows if row.get("four_fifths")]:
         unsure = sum(verdict in ("below, but uncertain", "may be below") for verdict in verdicts)
         yield (
-            f"Of {len(verdicts)} selection rates, {verdicts.count('below')} clearly fall below four-fifths of the "
-            f"highest, and {unsure} may. Passing that rule is no evidence of fairness."
+            f"Selection rates below four-fifths of the highest: {verdicts.count('below') or 'none'} clearly and "
+            f"{unsure or 'none'} possibly, of {len(verdicts)}. Passing that rule is no evidence of fairness."
         )
 
 
@@ -123,7 +123,7 @@ def unit_findings(units: Result) -> Iterator[str]:
         if spread["estimate"] is not None:
             yield (
                 f"{_within(units, spread)}{_term(units, spread)}: net of noise, the gap varies between employers with "
-                f"a standard deviation of {_with_interval(units, spread, 100, ' points')}. "
+                f"a standard deviation of {_with_interval(units, spread, *_gap_units(units))}. "
                 f"{(group['q_value'] < alpha).sum()} of {spread['n']} have a gap at a false discovery rate of "
                 f"{percent(round(alpha, 6))}."
             )
@@ -168,6 +168,10 @@ def taste_findings(result: Result) -> Iterator[str]:
             "The data show no clear disagreement between respondents; the spreads' intervals show how much there could "
             "be."
         )
+
+
+def _gap_units(result: Result) -> tuple[float, str]:
+    return (1, "") if result.method["outcome_type"] == "rating" else (100, " percentage points")
 
 
 def _clear(rows: Sequence[Record]) -> list[Record]:
