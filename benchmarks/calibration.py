@@ -16,20 +16,8 @@ import evenhand as eh
 from benchmarks.designs import conjoint_plan
 from benchmarks.harness import publish
 
-KEYS = (
-    "arm",
-    "topic",
-    "voter_race",
-    "quantity",
-    "attribute",
-    "level",
-    "versus",
-    "given",
-    "opponent",
-    "profile_name",
-    "successes",
-    "trials",
-)
+CONDITIONS = ("arm", "topic", "race", "voter_race")
+KEYS = ("quantity", "attribute", "level", "versus", "given", "opponent", "profile_name", "successes", "trials")
 QUICK = {"draws": 150, "max_draws": 150}
 NO_EFFECTS = {"effects": {}}
 BETWEEN_CLASSES = ("average_gap_difference", "updating_difference", "prior_gap_difference")
@@ -315,7 +303,7 @@ CASES = {
 
 
 def key(row):
-    return tuple(row.get(name) for name in KEYS)
+    return tuple(row.get(name) for name in CONDITIONS + KEYS)
 
 
 def hits(case, seeds, targets):
