@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -87,25 +87,20 @@ def read_workbook(path: Path, sheet: str | None) -> Reading:
     return _below_header(pl.DataFrame(tables[0]), path)
 
 
-def _records(text: str, separator: str) -> Iterator[list[str]]:
-    csv.field_size_limit(2**31 - 1)
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-
-
 def _separator(text: str) -> tuple[str, int]:
-    """The separator that splits the first records most evenly, and the width of the widest."""
-    scores = {}
+    """The separator that splits the first lines most evenly, and the width of the widest. No cell is quoted."""
+    lines, scores = [line[0] for line in islice(re.finditer(r"[^\r\n]+", text), HEAD)] or [""], {}
     for separator in SEPARATORS:
-        widths = [len(record) for record in islice(filter(None, _records(text, separator)), HEAD)] or [1]
-        usual, times = Counter(widths).most_common(1)[0]
+        usual, times = Counter(line.count(separator) + 1 for line in lines).most_common(1)[0]
         scores[separator] = (usual > 1, times, usual)
     best = max(scores, key=scores.__getitem__)
-    records = list(islice(filter(None, _records(text, best)), HEAD))
-    return best, max([scores[best][2], *(len(record) for record in records if not record[-1].strip())])
+    padded = [line.count(best) + 1 for line in lines if not line.rpartition(best)[2].strip()]
+    return best, max([scores[best][2], *padded])
 
 
 def _first_fault(text: str, separator: str, width: int) -> str:
-    for number, record in enumerate(_records(text, separator), 1):
+    csv.field_size_limit(2**31 - 1)
+    for number, record in enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator), 1):
         if len(record) > width:
             return (
                 f"row {number} has {len(record)} cells where others have {width}. Quote cells that hold {separator!r}."

@@ -165,7 +165,11 @@ def _check_roles(columns: Columns) -> None:
             raise SettingsError(f"Column '{name}' is the {role} column and cannot be an attribute. Remove it there.")
     for name, times in Counter([*attributes, *by, columns.name(settings.outcome)]).items():
         if times > 1:
-            raise SettingsError(f"Column '{name}' is named twice among outcome, attributes and by. Give it one role.")
+            split = " To split by an attribute, take it out of attributes, or cross it with another under interactions."
+            raise SettingsError(
+                f"Column '{name}' is named twice among outcome, attributes and by. Give it one role."
+                + split * (name in attributes and name in by)
+            )
     for name in filter(None, [settings.duration, *settings.attribute_order.values()]):
         columns.name(name)
     for name in settings.attribute_order:

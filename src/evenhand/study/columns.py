@@ -134,11 +134,12 @@ class Columns:
         """A column of ids as integers from 0 in the ids' order. Ids keep their case."""
         if (whole := _whole(self.reading.frame[self.name(column)])) is not None:
             return renumber(self._select(whole))[1]
-        codes, values = self.distinct(column)
-        values = as_ids(values)
-        numbers = values.cast(pl.Int64, strict=False)
-        keys = numbers if numbers.cast(pl.String).equals(values) else values
-        ids = keys.rank("dense").fill_null(0).to_numpy().astype(np.intp)[codes]
+        codes, values = self._codes(self.name(column))
+        if (keys := _digits(values)) is None:
+            values = as_ids(values)
+            keys = _digits(values)
+        ranks = (values if keys is None else keys).rank("dense").fill_null(0).to_numpy().astype(np.intp)
+        ids = np.append(ranks, 0)[codes]
         self.refuse(ids == 0, f"The {role} column '{self.name(column)}' is blank", "Fill it in, or remove those rows.")
         return renumber(ids)[1]
 
@@ -239,6 +240,9 @@ class Columns:
         return tuple(levels), {label: place[level] for label, level in meant.items()}
 
     def _parsed(self, name: str) -> np.ndarray:
+        codes, values = self._codes(name)
+        if (whole := _digits(values)) is not None:
+            return np.append(whole.to_numpy(), np.nan)[codes]
         codes, values = self.distinct(name)
         used = np.bincount(codes % len(values), minlength=len(values)) > 0
         text = values.str.to_lowercase().scatter(np.flatnonzero(~used), None)
@@ -279,6 +283,12 @@ class Columns:
 
 def _as_list(values: pl.Series) -> list[str | None]:
     return (as_text(values) if values.dtype.is_float() else values.cast(pl.String)).to_list()
+
+
+def _digits(values: pl.Series) -> pl.Series | None:
+    """Text as integers, if each value is spelled just as its integer would be."""
+    numbers = values.cast(pl.Int64, strict=False) if values.dtype == pl.String else None
+    return numbers if numbers is not None and numbers.cast(pl.String).equals(values) else None
 
 
 def _whole(series: pl.Series) -> np.ndarray | None:
