@@ -169,3 +169,18 @@ def test_the_probit_is_exact_far_into_its_tails():
     assert loglik == pytest.approx(stats.norm.logcdf(z))
     assert -score == pytest.approx(ratio)
     assert curvature == pytest.approx(ratio * np.exp(stats.norm.logpdf(z) - stats.norm.logsf(z)))
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_a_long_coded_design_equals_its_dummies(ordered):
+    rng, size = np.random.default_rng(0), 300_000
+    design = Coded([rng.integers(0, 3, size), rng.integers(0, 4, size)], [3, 4], [rng.normal(size=size)])
+    groups = np.repeat(np.arange(5), [10, 140_000, 7, 159_000, 983])
+    groups, values, columns = (
+        groups if ordered else rng.permutation(groups),
+        rng.normal(size=size),
+        np.array([1, 2, 4, 6, 7]),
+    )
+    expected = (design.dense(columns).T * values) @ np.eye(5)[groups]
+    assert design.group_sums(columns, values, groups, 5) == pytest.approx(expected)
+    assert np.allclose(design.predict(np.arange(8.0)), design.dense(np.arange(8)) @ np.arange(8.0))

@@ -13,7 +13,6 @@ from scipy.special import expit, ndtri, stdtr, stdtrit
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import find, position_of
 from evenhand.core.result import Cell, Context, Result, Row, long_table
-from evenhand.numerics.design import renumber
 from evenhand.numerics.estimate import Estimate, errors, wald
 from evenhand.numerics.multiplicity import benjamini_hochberg, holm
 from evenhand.numerics.proportions import wilson
@@ -41,8 +40,12 @@ def choose_variance(
     """Settle "auto" for the rows of one fit. Clusters are few also if a few of them hold most of the weight."""
     if option != "auto":
         return option
-    sizes = [np.bincount(renumber(codes)[1], weights) for codes in clusters[:2]]
-    return "cr2" if any(len(each) < few or each.sum() ** 2 < few / 2 * (each @ each) for each in sizes) else "cr1"
+    sizes = [np.bincount(codes, weights) for codes in clusters[:2]]
+    return (
+        "cr2"
+        if any(np.count_nonzero(each) < few or each.sum() ** 2 < few / 2 * (each @ each) for each in sizes)
+        else "cr1"
+    )
 
 
 def critical_value(confidence: float, df: np.ndarray | float) -> np.ndarray:

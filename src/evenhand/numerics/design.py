@@ -12,6 +12,7 @@ from evenhand.core import limits
 from evenhand.numerics.threads import over_columns
 
 CHUNK = 32_768
+PIECE = 131_072  # rows of a single column that stay in cache
 
 
 def gram(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -167,27 +168,35 @@ class Coded:
 
     def predict(self, beta: np.ndarray) -> np.ndarray:
         """X beta."""
-        total, start = np.zeros(len(self.factors[0])), 0
-        for codes, rows in self._merged:
-            total += (rows @ beta[start : start + rows.shape[1]]).take(codes)
-            start += rows.shape[1]
+        total, edges = np.zeros(len(self.factors[0])), np.cumsum([0, *(rows.shape[1] for _, rows in self._merged)])
+        effects = [
+            (codes, rows @ beta[start:stop]) for (codes, rows), start, stop in zip(self._merged, edges, edges[1:])
+        ]
+
+        def add(piece: slice) -> None:
+            for codes, effect in effects:
+                total[piece] += effect.take(codes[piece])
+
+        over_columns(add, (slice(start, start + PIECE) for start in range(0, len(total), PIECE)), len(total))
         for slope, values in zip(beta[self.starts[-1] :], self.numeric):
             total += slope * values
         return total
 
     def group_sums(self, columns: np.ndarray, values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        """As the function of this name, for the given columns, which are in order."""
+        """As the function of this name, for the given columns, which are in order. Every group must have a row."""
         sums = np.empty((len(columns), count))
         edges = np.searchsorted(columns, self.starts)
 
-        def fill(f: int) -> None:
-            cells = np.multiply(self.factors[f], count, dtype=np.intp)
-            cells += groups
-            table = np.bincount(cells, values, self.sizes[f] * count).reshape(-1, count)
-            here = slice(edges[f], edges[f + 1])
-            table.take(columns[here] - self.starts[f], axis=0, out=sums[here], mode="clip")
+        def fill(piece: tuple[slice, slice]) -> None:
+            rows, members = piece
+            own, size = groups[rows] - members.start, members.stop - members.start
+            for f, codes in enumerate(self.factors):
+                cells = np.multiply(codes[rows], size, dtype=np.intp)
+                cells += own
+                table = np.bincount(cells, values[rows], self.sizes[f] * size).reshape(-1, size)
+                sums[edges[f] : edges[f + 1], members] = table[columns[edges[f] : edges[f + 1]] - self.starts[f]]
 
-        over_columns(fill, range(len(self.factors)), len(values))
+        over_columns(fill, _pieces(groups, count), len(values))
         for j in range(edges[-1], len(columns)):
             sums[j] = np.bincount(groups, self.numeric[columns[j] - self.starts[-1]] * values, count)
         return sums
@@ -206,3 +215,12 @@ class Coded:
 def _indicators(*sizes: int) -> np.ndarray:
     """A row for each combination of levels, in dictionary order, with a column for each level of each factor."""
     return np.hstack([np.eye(size)[codes.ravel()] for size, codes in zip(sizes, np.indices(sizes))])
+
+
+def _pieces(groups: np.ndarray, count: int) -> list[tuple[slice, slice]]:
+    """Runs of rows that stay in cache, each with the groups that it holds whole. Unordered groups give one run."""
+    if len(groups) <= PIECE or (groups[1:] < groups[:-1]).any():
+        return [(slice(None), slice(0, count))]
+    firsts = np.append(np.unique(groups[::PIECE]), count)
+    rows = np.searchsorted(groups, firsts)
+    return [(slice(*rows[i : i + 2]), slice(*firsts[i : i + 2])) for i in range(len(firsts) - 1)]

@@ -1,7 +1,7 @@
 """From a reading and its roles to a sample: check, leave out and count, and code."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class _Rows:
     task: np.ndarray
     values: np.ndarray
     ledger: tuple[LeftOut, ...]
+    totals: outcome.Totals = field(init=False)
+
+    def number_tasks(self, task: np.ndarray) -> None:
+        self.task, self.totals = task, (np.bincount(task, self.values), np.bincount(task))
+
+    def __post_init__(self) -> None:
+        self.number_tasks(self.task)
 
     def drop(self, mask: np.ndarray, reason: str, *, whole_tasks: bool) -> Columns | None:
         """Leave rows out and count them. Returns those rows."""
@@ -40,7 +47,8 @@ class _Rows:
         gone, keep = self.columns.take(mask), ~mask
         self.ledger += left_out(reason, mask.sum())
         self.columns, self.values = self.columns.take(keep), self.values[keep]
-        self.respondent, self.task = renumber(self.respondent[keep])[1], renumber(self.task[keep])[1]
+        self.respondent = renumber(self.respondent[keep])[1]
+        self.number_tasks(renumber(self.task[keep])[1])
         return gone
 
 
@@ -52,15 +60,15 @@ def build_sample(columns: Columns) -> Sample:
     columns, respondent, task = _sorted(columns)
     has_tasks = bool(settings.task or settings.profiles_per_task)
     rows = _Rows(columns, respondent, task, outcome.read_outcome(columns, task), ledger)
-    kind = outcome.recognise(columns, rows.values, task, has_tasks)
+    kind = outcome.recognise(columns, rows.values, task, rows.totals, has_tasks)
     joint = kind in ("choice", "rank")
     if not has_tasks and not joint:
-        rows.task = np.arange(len(task))
+        rows.number_tasks(np.arange(len(task)))
     position_of_all = _position(rows.columns, rows.task)
 
     unanswered = rows.drop(np.isnan(rows.values), f"'{settings.outcome}' is blank", whole_tasks=joint)
     if kind == "choice":
-        broken = outcome.broken_tasks(rows.columns, rows.values, rows.task)
+        broken = outcome.broken_tasks(rows.columns, rows.task, rows.totals)
         numbers = ", ".join(map(str, np.unique(rows.columns.take(broken).row_numbers())[:6])) if broken.any() else ""
         rows.drop(broken, f"no single winner among several profiles, first in rows {numbers}", whole_tasks=True)
     for name in settings.by:
@@ -93,6 +101,7 @@ def build_sample(columns: Columns) -> Sample:
         favour=outcome.favour(rows.values, kind, settings.outcome_marks == "rejected"),
         respondent=rows.respondent,
         task=rows.task,
+        sizes=rows.totals[1],
         position=position_of_all if len(columns) == len(task) else _position(columns, rows.task),
         attributes=tuple(attributes),
         cells=code_cells(columns, settings.by),

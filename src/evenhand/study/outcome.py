@@ -12,6 +12,7 @@ from evenhand.study.columns import Columns
 from evenhand.study.sample import Kind, varies_within
 
 FORCED_SHARE = 0.75  # of tasks with exactly one mark; independent yes/no answers to a pair give at most a half
+Totals = tuple[np.ndarray, np.ndarray]  # of each task: the sum of its outcomes, and its rows
 MISSING_CODES = (-999, -99, -98, -77, -9, 77, 88, 98, 99, 999, 9999)
 
 
@@ -37,7 +38,7 @@ def read_outcome(columns: Columns, task: np.ndarray) -> np.ndarray:
     return values
 
 
-def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, has_tasks: bool) -> Kind:
+def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, totals: Totals, has_tasks: bool) -> Kind:
     """Forced choice, yes/no, rating or rank. Stray codes and broken tasks never decide it."""
     settings, name = columns.settings, columns.settings.outcome
     answered, declared = ~np.isnan(values), settings.outcome_type
@@ -64,7 +65,7 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, has_tasks:
         return "rating"
     if declared != "auto":
         return declared
-    marks, sizes = np.bincount(task, values), np.bincount(task)
+    marks, sizes = totals
     judged = ~np.isnan(marks) & (sizes > 1)
     share = float((marks[judged] == 1).mean()) if judged.any() else 0.0
     if share >= (FORCED_SHARE if has_tasks else 0.95):
@@ -75,9 +76,9 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, has_tasks:
     return "yes_no"
 
 
-def broken_tasks(columns: Columns, values: np.ndarray, task: np.ndarray) -> np.ndarray:
+def broken_tasks(columns: Columns, task: np.ndarray, totals: Totals) -> np.ndarray:
     """The rows of forced choices that lack exactly one mark or a second profile. They are an error unless dropped."""
-    marks, sizes = np.bincount(task, values), np.bincount(task)
+    marks, sizes = totals
     broken = ~np.isnan(marks) & (sizes > 0) & ((marks != 1) | (sizes < 2))
     if broken.any() and columns.settings.broken_tasks == "error":
         columns.fail(

@@ -73,6 +73,7 @@ class Sample:
     favour: np.ndarray  # the outcome turned so that more is better; with ranks, 1 for first place
     respondent: np.ndarray
     task: np.ndarray
+    sizes: np.ndarray  # profiles in each task
     position: Factor | None
     attributes: tuple[Attribute, ...]
     cells: Cells
@@ -85,11 +86,6 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.task)
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Profiles in each task."""
-        return np.bincount(self.task)
 
     @cached_property
     def largest_cluster(self) -> int:
