@@ -10,7 +10,7 @@ from evenhand.core.options import PlayersOptions
 from evenhand.core.result import Result
 from evenhand.numerics.design import cross, first_rows
 from evenhand.readers.frames import labelled
-from evenhand.readers.reading import holds_addresses, identifying
+from evenhand.readers.reading import may_identify
 from evenhand.study.study import Study
 from evenhand.study.tidy import shareable_ids
 
@@ -44,12 +44,11 @@ def players(study: Study, options: PlayersOptions) -> Result:
     first, ids, ordered = first_rows(who), (columns.name(game), columns.name(player)), set(settings.levels)
     table = pl.DataFrame([shareable_ids(columns, name).gather(first) for name in ids])
     for name in columns.reading.columns:
-        private = identifying(name) or holds_addresses(columns.series(name))
-        codes = None if name in ids or private else columns.distinct(name)[0]
+        own = columns.series(name).gather(first)
+        codes = None if name in ids or may_identify(own) else columns.distinct(name)[0]
         if codes is not None and (codes == codes[first][who]).all():
             factor = columns.factor(name) if name in ordered else None
-            series = labelled(name, factor.codes, list(factor.levels)) if factor else columns.series(name)
-            table = table.with_columns(series.gather(first))
+            table = table.with_columns(labelled(name, factor.codes[first], list(factor.levels)) if factor else own)
     votes = np.bincount(who, sample.marked).astype(int)
     table = table.with_columns(votes=votes, any_vote=(votes > 0).astype(int))
     if settings.beliefs:

@@ -36,10 +36,9 @@ class _Design:
 def regress(study: Study, options: RegressOptions) -> Estimates:
     """Linear, logit, probit, Poisson or two-limit tobit regression on a frame, a file or a study.
 
-    Errors are clustered, or robust if there is no cluster, with Stata's small-sample factors; below 30
-    clusters they are CR2. A marginal effect is
-    the sample's average discrete change for a category or a 0/1 column, and its average derivative otherwise,
-    through every square and interaction. For a tobit it is on the outcome as observed.
+    Errors are clustered, or robust if there is no cluster, with Stata's small-sample factors; below 30 clusters
+    they are CR2. A marginal effect is the sample's average discrete change for a category or a 0/1 column, and its
+    average derivative otherwise, through every square and interaction. For a tobit it is on the outcome as observed.
 
     Returns
     -------
@@ -66,10 +65,8 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         table = plain_table(study, [*formula.response.names, *formula.predictors])
         notes += table.notes()
         for cell, rows in zip(table.cells.labels, table.cells.rows):
-            clusters = [codes[rows] for codes in table.clusters]
-            method = choose_variance(options.variance, clusters, table.weights[rows], FEW_CLUSTERS)
+            design, fit, limits, method = _fit(formula, table, np.arange(len(table.columns))[rows], options)
             methods.add(method)
-            design, fit, limits = _fit(formula, table, np.arange(len(table.columns))[rows], options, method)
             label = {"model": f"({number})"} if len(options.formula) > 1 else {}
             findings += [
                 replace(each, cell=cell, more=label) for each in (*_coefficients(design, fit), *_effects(design, fit))
@@ -104,8 +101,8 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
 
 
 def _fit(
-    formula: Formula, table: PlainTable, rows: np.ndarray, options: RegressOptions, method: str
-) -> tuple[_Design, Regression, Sequence[float]]:
+    formula: Formula, table: PlainTable, rows: np.ndarray, options: RegressOptions
+) -> tuple[_Design, Regression, Sequence[float], str]:
     forced = {piece.names[0] for term in formula.terms for piece in term if piece.categorical}
     whole = {name: variable(table.columns, name, name in forced) for name in formula.predictors}
     data = {name: replace(v, codes=v.codes[rows]) if isinstance(v, Factor) else v[rows] for name, v in whole.items()}
@@ -122,14 +119,16 @@ def _fit(
     limits, weights = options.limits or [float(y.min()), float(y.max())], table.weights[rows]
     if options.family == "tobit" and not ((y > limits[0]) & (y < limits[1])).any():
         raise DataError(f"No value of '{formula.response.text}' lies between the limits. Set limits, or use a probit.")
-    fit = regression(x, y, weights, options.family, limits, [codes[rows] for codes in table.clusters], method)
+    clusters = [codes[rows] for codes in table.clusters]
+    method = choose_variance(options.variance, clusters, weights, FEW_CLUSTERS)
+    fit = regression(x, y, weights, options.family, limits, clusters, method)
     design = _Design(data, columns, x, weights / weights.sum())
     if fit.fit is None:
         cause = f"{_named(design, fit)} predict the outcome perfectly" if fit.separated.any() else "it did not converge"
         raise DataError(
             f"The {options.family} fit has no estimate: {cause}. Drop or merge terms; a logit handles this."
         )
-    return design, fit, limits
+    return design, fit, limits, method
 
 
 def _response(formula: Formula, columns: Columns, family: str) -> np.ndarray:

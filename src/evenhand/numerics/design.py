@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -187,16 +187,16 @@ class Coded:
         sums = np.empty((len(columns), count))
         edges = np.searchsorted(columns, self.starts)
 
-        def fill(piece: tuple[slice, slice]) -> None:
-            rows, members = piece
-            own, size = groups[rows] - members.start, members.stop - members.start
-            for f, codes in enumerate(self.factors):
-                cells = np.multiply(codes[rows], size, dtype=np.intp)
-                cells += own
-                table = np.bincount(cells, values[rows], self.sizes[f] * size).reshape(-1, size)
-                sums[edges[f] : edges[f + 1], members] = table[columns[edges[f] : edges[f + 1]] - self.starts[f]]
+        def fill(job: tuple[tuple[slice, slice, np.ndarray], int]) -> None:
+            (rows, members, own), f = job
+            size, here = members.stop - members.start, slice(edges[f], edges[f + 1])
+            cells = np.multiply(self.factors[f][rows], size, dtype=np.intp)
+            cells += own
+            table = np.bincount(cells, values[rows], self.sizes[f] * size).reshape(-1, size)
+            sums[here, members] = table[columns[here] - self.starts[f]]
 
-        over_columns(fill, _pieces(groups, count), len(values))
+        pieces = [(rows, members, groups[rows] - members.start) for rows, members in _pieces(groups, count)]
+        over_columns(fill, product(pieces, range(len(self.factors))), len(values))
         for j in range(edges[-1], len(columns)):
             sums[j] = np.bincount(groups, self.numeric[columns[j] - self.starts[-1]] * values, count)
         return sums

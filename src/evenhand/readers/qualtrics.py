@@ -11,7 +11,7 @@ from evenhand.core.labels import find, folded
 from evenhand.core.ledger import left_out
 from evenhand.core.settings import Qualtrics, Settings
 from evenhand.readers.qualtrics_questions import describe, field_key, with_questions
-from evenhand.readers.reading import Reading, holds_addresses, identifying
+from evenhand.readers.reading import Reading, may_identify
 from evenhand.readers.unfold import Layout, Slot, unfold
 
 _FIELD = re.compile(r"(?:x?__js_)?([a-z]\w*?)[-._ ](\d+)[-._ ](\d+)(?:[-._ ](\d+))?", re.IGNORECASE)
@@ -46,7 +46,7 @@ def without_container(reading: Reading) -> Reading:
         reading.frame.filter(~unreal),
         ledger=left_out("a preview, a test or spam", int(unreal.sum()), "response"),
         roles={role: name for role, name in roles.items() if name},
-        private=frozenset(name for name in about if identifying(name) or holds_addresses(reading.frame[name])),
+        private=frozenset(name for name in about if may_identify(reading.frame[name])),
     )
 
 

@@ -10,7 +10,7 @@ from evenhand.core.settings import Join, Settings
 from evenhand.readers import qualtrics
 from evenhand.readers.ballots import unfold_ballots
 from evenhand.readers.formats import read_table
-from evenhand.readers.reading import OWN, ROW, Reading, holds_addresses, identifying
+from evenhand.readers.reading import OWN, ROW, Reading, may_identify
 from evenhand.readers.wide import unfold_wide
 
 # The keys that decide how a file is read; a change to any other needs no second reading.
@@ -52,7 +52,7 @@ def _joined(reading: Reading, join: Join, folder: Path) -> Reading:
         *second.notes,
         *([note] if unmatched else []),
         inputs=reading.inputs + second.inputs,
-        private=reading.private | {name for name in added if identifying(name) or holds_addresses(second.frame[name])},
+        private=reading.private | {name for name in added if may_identify(second.frame[name])},
         doubled=reading.doubled | second.doubled,
         semicolons=reading.semicolons or second.semicolons,
     )

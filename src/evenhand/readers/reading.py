@@ -34,11 +34,13 @@ def is_text(series: pl.Series) -> bool:
     return isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
-def holds_addresses(series: pl.Series) -> bool:
-    """Whether any cell has an e-mail address, or is an IP address."""
-    if not is_text(series):
-        return False
-    return bool(series.cast(pl.String).str.contains(r"\w@[\w-]+\.\w|^\s*\d{1,3}(\.\d{1,3}){3}\s*$").any())
+def may_identify(series: pl.Series) -> bool:
+    """Whether a column is named like one that identifies people, or any cell has an e-mail or is an IP address."""
+    if identifying(series.name):
+        return True
+    return is_text(series) and bool(
+        series.cast(pl.String).str.contains(r"\w@[\w-]+\.\w|^\s*\d{1,3}(\.\d{1,3}){3}\s*$").any()
+    )
 
 
 @dataclass(frozen=True)

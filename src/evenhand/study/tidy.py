@@ -9,7 +9,7 @@ import polars as pl
 from evenhand.core.labels import folded
 from evenhand.core.settings import Settings
 from evenhand.readers.frames import labelled
-from evenhand.readers.reading import CODE, holds_addresses, identifying
+from evenhand.readers.reading import CODE, may_identify
 from evenhand.study.columns import Columns
 from evenhand.study.sample import Sample
 
@@ -49,7 +49,7 @@ def tidy_table(sample: Sample, more: Iterable[str] = (), unanswered: bool = Fals
 def shareable_ids(columns: Columns, column: str) -> pl.Series:
     """A column of ids as it is, unless its name or its values suggest that they identify people."""
     name, ids = columns.name(column), columns.series(column)
-    if holds_addresses(ids) or name in columns.reading.private or identifying(name):
+    if name in columns.reading.private or may_identify(ids):
         return pl.Series(name, columns.ids(name, "id") + 1)
     return ids
 
