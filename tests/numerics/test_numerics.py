@@ -56,7 +56,7 @@ def test_a_coded_design_equals_its_dummies(seed, sizes):
     design = Coded([rng.integers(0, size, 900) for size in sizes], sizes, [rng.normal(size=900)])
     x, w, groups = design.dense(np.arange(design.width)), rng.random(900), rng.integers(0, 7, 900)
     assert design.gram(w) == pytest.approx(x.T * w @ x)
-    assert design.predict(w[: design.width]) == pytest.approx(x @ w[: design.width])
+    assert design.residuals(w, w[: design.width]) == pytest.approx(w - x @ w[: design.width])
     assert design.group_sums(np.arange(design.width), w, groups, 7) == pytest.approx(x.T * w @ np.eye(7)[groups])
 
 
@@ -182,4 +182,4 @@ def test_a_long_coded_design_equals_its_dummies(ordered):
     )
     expected = (design.dense(columns).T * values) @ np.eye(5)[groups]
     assert design.group_sums(columns, values, groups, 5) == pytest.approx(expected)
-    assert np.allclose(design.predict(np.arange(8.0)), design.dense(np.arange(8)) @ np.arange(8.0))
+    assert np.allclose(design.residuals(np.zeros(design.height), np.arange(8.0)), -design.dense(np.arange(8)) @ np.arange(8.0))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from evenhand.core import limits
 from evenhand.numerics.grouping import CHUNK, group_sums
 from evenhand.numerics.threads import over_columns
 
-PIECE = 131_072  # rows of a single column that stay in cache
+PIECE = 65_536  # rows of a single column that stay in cache
+LONGEST_RUN = 256  # combinations of merged factors; a table of two such still stays in cache
 
 
 def gram(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -28,6 +29,35 @@ def check_size(rows: int, columns: int) -> None:
     """Refuse a model too large to hold."""
     limits.check(columns, limits.COEFFICIENTS, "coefficients", "Use fewer attributes, levels or interactions.")
     limits.check(rows * columns, limits.MATRIX, "numbers in the model's working array", "Analyse fewer rows at once.")
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Neighbouring factors as one, with the `indicators` that each code stands for among the design's `columns`."""
+
+    codes: np.ndarray
+    indicators: np.ndarray
+    columns: slice
+
+    @property
+    def size(self) -> int:
+        return len(self.indicators)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum of `values` at each code."""
+        sums = np.zeros(self.size)
+        for rows in _pieces(len(values)):
+            np.add.at(sums, self.codes[rows].astype(np.intp), values[rows])
+        return sums
+
+    def table(self, other: "_Run", weights: np.ndarray | None) -> np.ndarray:
+        """The weight of the rows at each pair of codes."""
+        table = np.zeros((self.size, other.size))
+        for rows in _pieces(len(self.codes)):
+            cells = np.multiply(self.codes[rows], other.size, dtype=np.intp)
+            cells += other.codes[rows]
+            np.add.at(table.ravel(), cells, 1.0 if weights is None else weights[rows])
+        return table
 
 
 @dataclass(frozen=True)
@@ -47,23 +77,28 @@ class Coded:
     def width(self) -> int:
         return int(self.starts[-1]) + len(self.numeric)
 
-    @cached_property
-    def _merged(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Runs of factors as one code each, with the indicators that each code stands for.
+    @property
+    def height(self) -> int:
+        return len(self.factors[0])
 
-        Counting pairs of three merged factors is far less work than counting pairs of nine.
-        """
-        most = min(256, len(self.factors[0]) ** 0.5)
-        runs: list[tuple[np.ndarray, list[int]]] = []
-        for codes, size in zip(self.factors, self.sizes):
-            if runs and math.prod(runs[-1][1]) * size <= most:
-                merged, sizes = runs[-1]
-                merged *= size
-                merged += codes.astype(np.uint16)
-                sizes.append(size)
+    @cached_property
+    def _runs(self) -> list[_Run]:
+        """Counting pairs of three merged factors is far less work than counting pairs of nine."""
+        most = min(LONGEST_RUN, self.height**0.5)  # so that a table of two has no more cells than there are rows
+        members: list[list[int]] = []
+        for f, size in enumerate(self.sizes):
+            if members and math.prod(self.sizes[each] for each in members[-1]) * size <= most:
+                members[-1].append(f)
             else:
-                runs.append((codes.astype(np.uint16), [size]))
-        return [(merged, _indicators(*sizes)) for merged, sizes in runs]
+                members.append([f])
+        return [self._merged(own[0], own[-1] + 1) for own in members]
+
+    def _merged(self, first: int, stop: int) -> _Run:
+        codes = self.factors[first].astype(np.int16 if stop > first + 1 else self.factors[first].dtype)
+        for f in range(first + 1, stop):
+            codes *= self.sizes[f]
+            codes += self.factors[f]
+        return _Run(codes, _indicators(*self.sizes[first:stop]), slice(self.starts[first], self.starts[stop]))
 
     @cached_property
     def _unweighted(self) -> np.ndarray:
@@ -79,72 +114,64 @@ class Coded:
 
     def _cross_products(self, weights: np.ndarray | None) -> np.ndarray:
         check_size(1, self.width)
-        merged, total = self._merged, np.zeros((self.width, self.width))
-        edges = np.cumsum([0, *(rows.shape[1] for _, rows in merged)])
-        spans = [slice(start, stop) for start, stop in zip(edges, edges[1:])]
-
-        def count(pair: tuple[int, int]) -> np.ndarray:
-            (codes, rows), (other, other_rows) = merged[pair[0]], merged[pair[1]]
-            both = np.multiply(codes, len(other_rows), dtype=np.intp)
-            both += other
-            return np.bincount(both, weights, len(rows) * len(other_rows)).reshape(len(rows), -1).astype(float)
-
-        pairs = list(combinations(range(len(merged)), 2))
-        margins = {} if pairs else {0: np.bincount(merged[0][0], weights, len(merged[0][1]))}
-        for (i, j), table in zip(pairs, over_columns(count, pairs, len(self.factors[0]))):
-            block = merged[i][1].T @ table @ merged[j][1]
-            total[spans[i], spans[j]], total[spans[j], spans[i]] = block, block.T
-            margins |= {i: table.sum(axis=1), j: table.sum(axis=0)}
-        for i, (_, rows) in enumerate(merged):
-            total[spans[i], spans[i]] = (rows.T * margins[i]) @ rows
+        runs, total = self._runs, np.zeros((self.width, self.width))
+        pairs = list(combinations(range(len(runs)), 2))
+        tables = over_columns(lambda pair: runs[pair[0]].table(runs[pair[1]], weights), pairs, self.height)
+        margins = {} if pairs else {0: np.bincount(runs[0].codes, weights, runs[0].size)}
+        for (i, j), table in zip(pairs, tables):
+            block = runs[i].indicators.T @ table @ runs[j].indicators
+            total[runs[i].columns, runs[j].columns], total[runs[j].columns, runs[i].columns] = block, block.T
+            if i not in margins:
+                margins[i] = table.sum(axis=1)
+            if j not in margins:
+                margins[j] = table.sum(axis=0)
+        for i, run in enumerate(runs):
+            total[run.columns, run.columns] = (run.indicators.T * margins[i]) @ run.indicators
         for j, values in enumerate(self.numeric, self.starts[-1]):
             total[j] = total[:, j] = self.project(values if weights is None else values * weights)
         return total
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """X'v."""
-        sums = over_columns(lambda run: np.bincount(run[0], values, len(run[1])) @ run[1], self._merged, len(values))
+        sums = over_columns(lambda run: run.sums(values) @ run.indicators, self._runs, self.height)
         return np.concatenate([*sums, [column @ values for column in self.numeric]])
 
-    def predict(self, beta: np.ndarray) -> np.ndarray:
-        """X beta."""
-        total, edges = np.zeros(len(self.factors[0])), np.cumsum([0, *(rows.shape[1] for _, rows in self._merged)])
-        effects = [
-            (codes, rows @ beta[start:stop]) for (codes, rows), start, stop in zip(self._merged, edges, edges[1:])
-        ]
+    def residuals(self, y: np.ndarray, beta: np.ndarray) -> np.ndarray:
+        """y - X beta."""
+        rest, effects = np.empty(self.height), [run.indicators @ beta[run.columns] for run in self._runs]
 
-        def add(piece: slice) -> None:
-            for codes, effect in effects:
-                total[piece] += effect.take(codes[piece])
+        def subtract(rows: slice) -> None:
+            rest[rows] = y[rows]
+            for run, effect in zip(self._runs, effects):
+                rest[rows] -= effect.take(run.codes[rows])
+            for slope, values in zip(beta[self.starts[-1] :], self.numeric):
+                rest[rows] -= slope * values[rows]
 
-        over_columns(add, (slice(start, start + PIECE) for start in range(0, len(total), PIECE)), len(total))
-        for slope, values in zip(beta[self.starts[-1] :], self.numeric):
-            total += slope * values
-        return total
+        over_columns(subtract, _pieces(self.height), self.height)
+        return rest
 
     def group_sums(self, columns: np.ndarray, values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
         """As the function of this name, for the given columns, which are in order. Every group must have a row."""
         sums = np.empty((len(columns), count))
-        edges = np.searchsorted(columns, self.starts)
+        levels = columns[columns < self.starts[-1]]
 
-        def fill(job: tuple[tuple[slice, slice, np.ndarray], int]) -> None:
-            (rows, members, own), f = job
-            size, here = members.stop - members.start, slice(edges[f], edges[f + 1])
-            cells = np.multiply(self.factors[f][rows], size, dtype=np.intp)
-            cells += own
-            table = np.bincount(cells, values[rows], self.sizes[f] * size).reshape(-1, size)
-            sums[here, members] = table[columns[here] - self.starts[f]]
+        def fill(piece: tuple[slice, slice]) -> None:
+            rows, members = piece
+            table = np.zeros((members.stop - members.start, self.starts[-1]))
+            row_of_table = (groups[rows] - members.start) * table.shape[1]
+            for start, codes in zip(self.starts, self.factors):
+                np.add.at(table.ravel()[start:], row_of_table + codes[rows], values[rows])
+            sums[: len(levels), members] = table.T[levels]
 
-        pieces = [(rows, members, groups[rows] - members.start) for rows, members in _pieces(groups, count)]
-        over_columns(fill, product(pieces, range(len(self.factors))), len(values))
-        for j in range(edges[-1], len(columns)):
+        over_columns(fill, _pieces_of_groups(groups, count), self.height)
+        for j in range(len(levels), len(columns)):
             sums[j] = np.bincount(groups, self.numeric[columns[j] - self.starts[-1]] * values, count)
         return sums
 
     def dense(self, columns: np.ndarray) -> np.ndarray:
         """The given columns as an array."""
-        check_size(len(self.factors[0]), len(columns))
-        matrix = np.empty((len(self.factors[0]), len(columns)), order="F")
+        check_size(self.height, len(columns))
+        matrix = np.empty((self.height, len(columns)), order="F")
         for j, (column, f) in enumerate(zip(columns, np.searchsorted(self.starts, columns, side="right") - 1)):
             offset = column - self.starts[f]
             matrix[:, j] = self.numeric[offset] if f == len(self.factors) else self.factors[f] == offset
@@ -192,7 +219,7 @@ class CodedColumns:
 
     def times(self, b: np.ndarray) -> np.ndarray:
         whole, starts = self._padded(b), self.coded.starts
-        total = np.zeros((len(b), len(self.coded.factors[0])))
+        total = np.zeros((len(b), self.coded.height))
         for start, codes in zip(starts, self.coded.factors):
             total += whole[:, start:].take(codes, axis=1)
         for slopes, values in zip(whole.T[starts[-1] :], self.coded.numeric):
@@ -233,7 +260,11 @@ def _indicators(*sizes: int) -> np.ndarray:
     return np.hstack([np.eye(size)[codes.ravel()] for size, codes in zip(sizes, np.indices(sizes))])
 
 
-def _pieces(groups: np.ndarray, count: int) -> list[tuple[slice, slice]]:
+def _pieces(rows: int) -> list[slice]:
+    return [slice(start, start + PIECE) for start in range(0, rows, PIECE)]
+
+
+def _pieces_of_groups(groups: np.ndarray, count: int) -> list[tuple[slice, slice]]:
     """Runs of rows that stay in cache, each with the groups that it holds whole. Unordered groups give one run."""
     if len(groups) <= PIECE or (groups[1:] < groups[:-1]).any():
         return [(slice(None), slice(0, count))]

@@ -6,7 +6,8 @@ import numpy as np
 
 from evenhand.numerics.threads import over_columns
 
-CHUNK = 32_768
+CHUNK = 32_768  # rows of a narrow matrix that stay in cache
+FIRST_ROWS = 512
 
 
 def group_sums(rows: np.ndarray, values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
@@ -34,9 +35,12 @@ def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def tally(codes: np.ndarray, count: int) -> np.ndarray:
     """How many rows have each code from 0 to `count` - 1. Other codes, which must be -1, are not counted."""
-    if count > min(16, len(codes) // 1000):
-        return np.bincount(codes + 1, minlength=count + 1)[1:]
-    return np.array([np.count_nonzero(codes == code) for code in range(count)], np.intp)
+    return np.bincount(codes + 1, minlength=count + 1)[1:]
+
+
+def occurring(codes: np.ndarray, count: int) -> np.ndarray:
+    """The codes from 0 to `count` - 1 that some row has. The first rows usually show that they all do."""
+    return np.arange(count) if tally(codes[:FIRST_ROWS], count).all() else np.flatnonzero(tally(codes, count))
 
 
 def cross(*codes: np.ndarray) -> np.ndarray:

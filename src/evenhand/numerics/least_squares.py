@@ -53,7 +53,7 @@ def least_squares(
     information = gram[np.ix_(kept, kept)]
     beta = np.zeros(design.width)
     beta[kept] = np.linalg.solve(information, design.project(y if weights is None else y * weights)[kept])
-    residual = y - design.predict(beta)
+    residual = design.residuals(y, beta)
     if strata is not None:
         residual += _absorbed(residual, np.ones(len(y)) if weights is None else weights, clusters, strata)
     if weights is not None:

@@ -16,10 +16,11 @@ from evenhand.core.method import Variance
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.design import Dense, check_size
 from evenhand.numerics.families import Terms
-from evenhand.numerics.grouping import renumber
+from evenhand.numerics.grouping import CHUNK, renumber
 from evenhand.numerics.leverage import Leverage, adjusted_scores, decompose
 from evenhand.numerics.residuals import Residuals, against_rivals, cluster_scores, cuts_across, net_of_names
 from evenhand.numerics.support import Support
+from evenhand.numerics.threads import on_threads
 
 POWER = {Variance.CR2: 0.5, Variance.JACKKNIFE: 1.0}
 # From this many equal clusters up, CR1 covers as well as CR2, costs far less, and is what Stata prints.
@@ -73,7 +74,7 @@ class Clustered:
             parts = []
             for mine, theirs in zip(self.ways, other.ways):
                 if other is self:
-                    meat = mine.scores @ mine.scores.T
+                    meat = _outer_sum(mine.scores)
                 else:
                     _, here, there = np.intersect1d(mine.ids, theirs.ids, assume_unique=True, return_indices=True)
                     meat = mine.scores[:, here] @ theirs.scores[:, there].T
@@ -174,6 +175,12 @@ def joint_covariance(fits: Sequence[Clustered]) -> np.ndarray:
             joint[here, there] = first.covariance(second)
             joint[there, here] = joint[here, there].T
     return joint
+
+
+def _outer_sum(scores: np.ndarray) -> np.ndarray:
+    """The sum over clusters of s_g s_g'."""
+    parts = [scores[:, start : start + CHUNK] for start in range(0, scores.shape[1], CHUNK)]
+    return sum(on_threads(lambda part: part @ part.T, parts, len(parts)))
 
 
 def _few(groups: np.ndarray, weights: np.ndarray | None) -> bool:

@@ -62,7 +62,7 @@ def _categorical(columns: Columns, name: str, respondent: np.ndarray) -> Factor:
     like_respondent = one_each and not varies_within(factor.codes, respondent).any()
     if count > FEW_LEVELS and (count == len(columns) or like_respondent):
         raise DataError(f"Column '{name}' is an id: no two respondents share a value. Remove it from attributes.")
-    if not (factor.codes == 0).any():
+    if factor.codes.min() > 0:
         absent = f"No row has '{factor.levels[0]}', the reference of '{name}'"
         columns.note(f"{absent}, so it has no effects. Name another under [reference].")
     if faults := [level for level in factor.levels if level in FAULTS]:

@@ -9,7 +9,7 @@ from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.ledger import LeftOut, left_out
 from evenhand.core.rows import COLUMNS, refuse_taken
 from evenhand.numerics.clusters import Clusters
-from evenhand.numerics.grouping import cross, first_rows, renumber, tally
+from evenhand.numerics.grouping import cross, first_rows, occurring, renumber
 from evenhand.study import outcome
 from evenhand.study.attributes import code_attributes
 from evenhand.study.columns import ROWS_NAMED, Columns, Factor
@@ -116,8 +116,8 @@ def _drop_unusable(rows: _Rows, kind: Kind) -> None:
     """Leave out the answered rows that no estimate can use. Profiles that compete leave together."""
     settings, joint = rows.columns.settings, kind in ("choice", "rank")
     if kind == "choice" and (broken := outcome.broken_tasks(rows.columns, rows.task, rows.totals)).any():
-        first = ", ".join(map(str, np.unique(rows.columns.take(broken).row_numbers())[:ROWS_NAMED]))
-        rows.drop(broken, f"no single winner among several profiles, first in rows {first}", whole_tasks=True)
+        first = ", ".join(map(str, np.unique(rows.columns.take(broken[rows.task]).row_numbers())[:ROWS_NAMED]))
+        rows.drop(broken[rows.task], f"no single winner among several profiles, first in rows {first}", whole_tasks=True)
     for name in settings.by:
         rows.drop(_subgroup_factor(rows.columns, name).codes < 0, f"'{name}' is blank", whole_tasks=joint)
     if settings.weights:
@@ -179,7 +179,7 @@ def _subgroup_factor(columns: Columns, name: str) -> Factor:
     """A by column's levels. A measurement such as age would make a subgroup of each value, so it must be cut."""
     refuse_private(columns, name)
     codes, values = columns.coding(columns.name(name))
-    if np.count_nonzero(tally(codes, len(values))) > MOST_NUMBERED_GROUPS and columns.holds_numbers(name):
+    if len(occurring(codes, len(values))) > MOST_NUMBERED_GROUPS and columns.holds_numbers(name):
         found = np.unique(columns.numbers(name))
         found = found[~np.isnan(found)]
         is_percentage = len(found) > 0 and found[0] == 0 and found[-1] == 100

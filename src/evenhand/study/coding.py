@@ -39,30 +39,34 @@ def code_column(series: pl.Series) -> Coding:
 
 def code_text(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, Coding]:
     """Code those of the named columns that hold text, together so that they share the cores."""
-    coded: dict[str, Coding] = {}
+    numbered: list[tuple[pl.Series, pl.Series]] = []  # columns of categories, each with its values
     plain: list[pl.Series] = []
     for column in map(frame.get_column, names):
         dtype = column.dtype
         if isinstance(dtype, pl.Enum):
-            coded[column.name] = _from_physical(column, dtype.categories)
+            numbered.append((column, dtype.categories))
         elif isinstance(dtype, pl.Categorical) and dtype.categories.namespace() == OURS:
-            coded[column.name] = _from_physical(column, dtype.categories.to_series())
+            numbered.append((column, dtype.categories.to_series()))
         elif isinstance(dtype, pl.String | pl.Categorical):
             plain.append(column.cast(pl.String))
+    coded: dict[str, Coding] = {}
     if plain and frame.height >= LONG_COLUMN:
         looked_up = over_columns(_code_few_values, plain, frame.height)
-        coded |= {column.name: coding for column, coding in zip(plain, looked_up) if coding}
+        coded = {column.name: coding for column, coding in zip(plain, looked_up) if coding}
     if rest := [column for column in plain if column.name not in coded]:
         types = [own_categories() for _ in rest]
         cast = pl.DataFrame(rest).select(pl.nth(i).cast(dtype) for i, dtype in enumerate(types))
-        coded |= {each.name: _from_physical(each, dtype.categories.to_series()) for each, dtype in zip(cast, types)}
+        numbered += [(column, dtype.categories.to_series()) for column, dtype in zip(cast, types)]
+    return coded | _from_categories(numbered) if numbered else coded
+
+
+def _from_categories(numbered: list[tuple[pl.Series, pl.Series]]) -> dict[str, Coding]:
+    physical = pl.DataFrame([column for column, _ in numbered]).select(pl.all().to_physical())
+    coded = {}
+    for codes, (_, values) in zip(physical, numbered):
+        filled = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
+        coded[codes.name] = Coding(filled.to_numpy().astype(code_type(len(values))), values)
     return coded
-
-
-def _from_physical(categories: pl.Series, values: pl.Series) -> Coding:
-    codes = categories.to_physical()
-    filled = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
-    return Coding(filled.to_numpy().astype(code_type(len(values))), values)
 
 
 def _code_few_values(text: pl.Series) -> Coding | None:

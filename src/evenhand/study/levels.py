@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from evenhand.core import limits
 from evenhand.core.errors import SettingsError, listing, suggest
 from evenhand.core.labels import NOT_SHOWN, WHOLE, find, folded, look_up, natural_order, skeleton
-from evenhand.numerics.grouping import tally
+from evenhand.numerics.grouping import occurring
 from evenhand.readers.reading import as_text
 from evenhand.study.coding import code_type
 from evenhand.study.numbers import NUMBER
@@ -22,16 +23,15 @@ if TYPE_CHECKING:
 def code_levels(columns: "Columns", name: str, blank: str | None, most: int) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's index into the levels, and the levels. A blank row gets the level `blank`, or -1 without one."""
     codes, values = columns.coding(name)
-    counts = tally(codes, len(values))
-    used = np.flatnonzero(counts)
+    used = occurring(codes, len(values))
     remedy = "Is it an id? If it is a number, list it under numeric; otherwise merge levels with [recode]."
     limits.check(len(used), most, f"different values in column '{name}'", remedy)
 
-    slots, labels, sizes = used.tolist(), _labels(columns, name, values, used), counts[used].tolist()
-    if nulls := len(codes) - sum(sizes):
-        slots, labels, sizes = [*slots, -1], [*labels, ""], [*sizes, nulls]
-    typed, labels = labels, [label or blank or "" for label in labels]
-    level_of = _merged(columns, name, labels, sizes)
+    slots, typed = used.tolist(), _labels(columns, name, values, used)
+    if codes.min(initial=0) < 0:
+        slots, typed = [*slots, -1], [*typed, ""]
+    labels = [label or blank or "" for label in typed]
+    level_of = _merged(columns, name, labels, lambda: np.bincount(codes + 1)[np.add(slots, 1)].tolist())
     seen = [level_of[label] for label in typed if label] + list(level_of.values())  # the level of blanks comes last
     levels = _ordered(columns, name, list(dict.fromkeys(seen)), blank)
 
@@ -49,10 +49,13 @@ def code_levels(columns: "Columns", name: str, blank: str | None, most: int) -> 
 def _labels(columns: "Columns", name: str, values: pl.Series, used: np.ndarray) -> list[str]:
     """The `used` values as text; empty if they are missing. A value that [levels] lists is a level all the same."""
     found = values if len(used) == len(values) else values[used]
-    text = as_text(found) if found.dtype.is_float() else found.cast(pl.String)
-    labels = [(label or "").strip() for label in text.to_list()]
+    if found.dtype != pl.String:
+        found = as_text(found) if found.dtype.is_float() else found.cast(pl.String)
+    labels = [(label or "").strip() for label in found.to_list()]
     if all(re.match(NUMBER, label) or label in ("", "NA") for label in labels):
         labels = [re.sub(WHOLE, r"\1", label) for label in labels]
+    if not columns.settings.missing:
+        return labels
     declared = look_up(columns.settings.levels, name, ())
     missing = [i for i in np.flatnonzero(columns.listed_as_missing(name)[used]) if labels[i] not in declared]
     if missing and columns.is_among(name, columns.settings.attributes):
@@ -62,10 +65,12 @@ def _labels(columns: "Columns", name: str, values: pl.Series, used: np.ndarray) 
     return labels
 
 
-def _merged(columns: "Columns", name: str, labels: list[str], sizes: list[int]) -> dict[str, str]:
-    """The level of each label. Spellings of one label join the commonest, unless [levels] lists both."""
+def _merged(columns: "Columns", name: str, labels: list[str], rows: Callable[[], list[int]]) -> dict[str, str]:
+    """The level of each label. Spellings of one label join the one with most `rows`, unless [levels] lists both."""
     declared = look_up(columns.settings.levels, name, ())
-    spelling = {folded(label): label for _, label in sorted(zip(sizes, labels)) if label}
+    spelling = {folded(label): label for label in labels if label}
+    if len(spelling) < len(set(labels) - {""}):
+        spelling = {folded(label): label for _, label in sorted(zip(rows(), labels)) if label}
     spelling |= {folded(level): level for level in declared}
     level_of = {label: label if label in declared else spelling[folded(label)] for label in labels if label}
     if merged := sorted(label for label, level in level_of.items() if label != level):

@@ -78,7 +78,7 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, totals: To
         raise DataError(f"Column '{name}' holds only 1 and blanks, and a blank is no answer. Write 0 for not chosen.")
     marks, sizes = totals
     judged = ~np.isnan(marks) & (sizes > 1)
-    share = float((marks[judged] == 1).mean()) if judged.any() else 0.0
+    share = np.count_nonzero(judged & (marks == 1)) / max(np.count_nonzero(judged), 1)
     if share >= (FORCED_SHARE if has_tasks else FORCED_SHARE_WITHOUT_TASKS):
         return "choice"
     if has_tasks and judged.any():
@@ -106,7 +106,7 @@ def are_chances(columns: Columns, values: np.ndarray) -> bool:
 
 
 def broken_tasks(columns: Columns, task: np.ndarray, totals: Totals) -> np.ndarray:
-    """The rows of forced choices that lack exactly one mark or a second profile. They are an error unless dropped."""
+    """The forced choices that lack exactly one mark or a second profile. They are an error unless dropped."""
     marks, sizes = totals
     broken = ~np.isnan(marks) & (sizes > 0) & ((np.abs(marks - 1) > 1e-9) | (sizes < 2))
     if broken.any() and columns.settings.broken_tasks == "error":
@@ -119,7 +119,7 @@ def broken_tasks(columns: Columns, task: np.ndarray, totals: Totals) -> np.ndarr
             f'{cause}Correct them, or set broken_tasks = "drop" to leave them out. A tie of two is 0.5 for each. If '
             'each profile had its own answer, set outcome_type = "yes_no".',
         )
-    return broken[task]
+    return broken
 
 
 def favour(values: np.ndarray, task: np.ndarray, kind: Kind, *, rejected: bool, chances: bool) -> np.ndarray:

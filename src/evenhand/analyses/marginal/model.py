@@ -87,7 +87,7 @@ class CellFit:
 
     @property
     def size(self) -> int:
-        return len(self.design.factors[0])
+        return self.design.height
 
     @cached_property
     def average_profile(self) -> np.ndarray:

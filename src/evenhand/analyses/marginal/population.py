@@ -6,7 +6,10 @@ import numpy as np
 
 from evenhand.analyses.marginal.strata import Block
 from evenhand.core.errors import SettingsError, listing
+from evenhand.numerics.grouping import tally
 from evenhand.study.sample import Sample
+
+ROUNDED_SHARES = 0.011  # three thirds may be typed as 0.33 each
 
 
 def target_shares(sample: Sample, population: Mapping[str, Mapping[str, float]]) -> dict[str, np.ndarray]:
@@ -16,9 +19,9 @@ def target_shares(sample: Sample, population: Mapping[str, Mapping[str, float]])
         factor = sample.factor(name)
         share = np.zeros(len(factor.levels))
         share[[factor.index(level) for level in given]] = list(given.values())
-        if abs(share.sum() - 1) > 0.011:
+        if abs(share.sum() - 1) > ROUNDED_SHARES:
             raise SettingsError(f"The population shares of '{name}' add up to {share.sum():g}. Make them add up to 1.")
-        shown = np.bincount(factor.codes + 1, minlength=len(share) + 1)[1:] > 0
+        shown = tally(factor.codes, len(share)) > 0
         if unseen := [level for level, bad in zip(factor.levels, (share > 0) & ~shown) if bad]:
             raise SettingsError(f"The population has {listing(unseen)}, which no profile showed. Give it share 0.")
         shares[factor.name] = share / share.sum()

@@ -95,7 +95,7 @@ def independence(design: Coded) -> np.ndarray:
     """For each pair of factors, the p-value of Pearson's test that they are independent, were the rows independent."""
     counts, starts = design.gram(), design.starts
     totals = np.diag(counts)
-    expected = np.outer(totals, totals) / max(len(design.factors[0]), 1)
+    expected = np.outer(totals, totals) / max(design.height, 1)
     statistic = _sums_by_pair((counts - expected) ** 2 / np.maximum(expected, 1e-300), starts)
     free = np.maximum(np.add.reduceat(totals > 0, starts[:-1]) - 1, 0)
     df = np.outer(free, free)
