@@ -6,7 +6,8 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 
 from evenhand.core.catalogue import COMMANDS, Command
 from evenhand.core.errors import EvenhandError, suggest
@@ -17,15 +18,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0; 2 for bad input or a refusal by the system; or 128 plus the signal that stopped it."""
     tokens = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if arguments is None:
-        atexit.register(gc.freeze)  # sweeping the libraries' objects on the way out would take a tenth of the run
-        signal.signal(signal.SIGTERM, _terminate)
+        _prepare_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # labels are in any script, whatever the locale
     try:
         if tokens[0] in ("--help", "-h", "--version"):
             print(__version__ if tokens[0] == "--version" else _overview())
         elif tokens[0] in COMMANDS:
-            _loaded(COMMANDS[tokens[0]])(tokens)
+            if arguments is None:
+                _import_ahead(COMMANDS[tokens[0]])
+            from evenhand.cli.commands import run
+
+            run(tokens)
         else:
             raise EvenhandError(f"There is no command '{tokens[0]}'. {suggest(tokens[0], COMMANDS)}")
         sys.stdout.flush()
@@ -47,17 +51,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _loaded(command: Command) -> Callable[[list[str]], None]:
-    """Import what one command needs. Sweeping the libraries' objects as they load would take a tenth of the run."""
-    gc.disable()
-    try:
-        from evenhand.cli.commands import run
+def _prepare_process() -> None:
+    """Settings that suit a process of our own, and that a caller's must be spared."""
+    # Every analysis uses one BLAS thread. The others would only spin while NumPy and SciPy load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # nothing is gained by collecting garbage on the way out
+    signal.signal(signal.SIGTERM, _terminate)
 
-        if command.home:
-            command.function()
-    finally:
-        gc.enable()
-    return run
+
+def _import_ahead(command: Command) -> None:
+    """Modules last as long as the process, and searching them for garbage would take a fifth of a short run."""
+    gc.disable()
+    import_module("evenhand.cli.commands")
+    if command.home:
+        command.function()
+    gc.freeze()
+    gc.enable()
 
 
 class _Terminated(KeyboardInterrupt):
