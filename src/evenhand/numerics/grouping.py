@@ -58,6 +58,11 @@ def first_rows(codes: np.ndarray) -> np.ndarray:
     return first
 
 
+def starts_of(groups: np.ndarray) -> np.ndarray:
+    """The first row of each run of equal codes."""
+    return np.append(0, np.flatnonzero(groups[1:] != groups[:-1]) + 1)
+
+
 def split(codes: np.ndarray, count: int) -> list[np.ndarray]:
     """The rows of each code, in order."""
     order = np.argsort(codes.astype(np.uint16) if count < 2**16 else codes, kind="stable")

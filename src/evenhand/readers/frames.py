@@ -65,18 +65,19 @@ def own_categories(physical: type[pl.DataType] = pl.UInt32) -> pl.Categorical:
 
 
 def _decoded(name: str, codes: np.ndarray, labels: list[str], dtype: pl.DataType) -> pl.Series:
-    values = pl.Series(name, labels, dtype=dtype)
-    if codes.min(initial=0) >= 0:
-        return values[codes.astype(np.uint32)]
-    return values.extend_constant(None, 1)[np.where(codes < 0, len(labels), codes.astype(np.uint32))]
+    values, places = pl.Series(name, labels, pl.String).cast(dtype), codes.astype(np.uint32)
+    if codes.min(initial=0) < 0:
+        values, places = values.extend_constant(None, 1), np.where(codes < 0, len(labels), places)
+    return values[pl.Series(places)]
 
 
 def _series(name: str, column: Any) -> pl.Series:
-    dtype, values = column.dtype, column.array
-    if dtype.name == "category":
-        return labelled(name, values.codes, [as_label(label) for label in values.categories.tolist()])
+    dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(name, column.to_numpy(copy=True), nan_to_null=True)
+    values = column.array
+    if dtype.name == "category":
+        return labelled(name, values.codes, [as_label(label) for label in values.categories.tolist()])
     if dtype.kind in "iuf" and hasattr(dtype, "numpy_dtype"):  # a nullable type; long ids would lose digits as floats
         numbers = pl.Series(name, column.to_numpy(dtype.numpy_dtype, na_value=0), nan_to_null=True)
         return numbers.scatter(np.flatnonzero(values.isna()), None)

@@ -117,7 +117,9 @@ def _drop_unusable(rows: _Rows, kind: Kind) -> None:
     settings, joint = rows.columns.settings, kind in ("choice", "rank")
     if kind == "choice" and (broken := outcome.broken_tasks(rows.columns, rows.task, rows.totals)).any():
         first = ", ".join(map(str, np.unique(rows.columns.take(broken[rows.task]).row_numbers())[:ROWS_NAMED]))
-        rows.drop(broken[rows.task], f"no single winner among several profiles, first in rows {first}", whole_tasks=True)
+        rows.drop(
+            broken[rows.task], f"no single winner among several profiles, first in rows {first}", whole_tasks=True
+        )
     for name in settings.by:
         rows.drop(_subgroup_factor(rows.columns, name).codes < 0, f"'{name}' is blank", whole_tasks=joint)
     if settings.weights:

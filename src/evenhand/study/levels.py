@@ -37,9 +37,11 @@ def code_levels(columns: "Columns", name: str, blank: str | None, most: int) -> 
 
     place = {level: i for i, level in enumerate(levels)}
     places = [place[level_of[label]] if label else -1 for label in labels]
-    lookup = np.full(len(values) + 1, -1, code_type(len(levels)))
-    lookup[slots] = places
-    codes = codes.astype(lookup.dtype, copy=False) if slots == places else lookup.take(codes)
+    if slots != places:
+        lookup = np.full(len(values) + 1, -1, code_type(len(levels)))
+        lookup[slots] = places
+        codes = lookup.take(codes)
+    codes = codes.astype(code_type(len(levels)), copy=False)
     if columns.is_private(name):
         return codes, tuple(level if level == blank else str(i) for i, level in enumerate(levels, 1))
     _check_display(columns, name, levels)

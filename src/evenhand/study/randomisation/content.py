@@ -132,6 +132,12 @@ def numbered(prints: np.ndarray) -> np.ndarray:
     return np.unique(prints, return_inverse=True)[1]
 
 
+def distinct(prints: np.ndarray) -> int:
+    """The number of different fingerprints, of one or more."""
+    ordered = np.sort(prints)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
+
+
 def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The runs of consecutive integers that have these starts and lengths, end to end."""
     return np.arange(lengths.sum()) + (starts - (np.cumsum(lengths) - lengths)).repeat(lengths)

@@ -14,7 +14,7 @@ import numpy as np
 
 from evenhand.numerics.clusters import Clusters
 from evenhand.study.columns import Factor
-from evenhand.study.randomisation.content import SEED, Shown, fingerprints, values_of
+from evenhand.study.randomisation.content import SEED, Shown, distinct, fingerprints, values_of
 from evenhand.study.randomisation.restrictions import Rule, breaking
 
 SHUFFLES = 1024
@@ -76,14 +76,14 @@ class FixedSet:
 
 def may_be_fixed(first: Shown, unit: Unit) -> bool:
     """Whether the first items are less varied than even draws from all M combinations: M (1 - exp(-n / M)) of n."""
-    prints = np.sort(first.tasks if unit == "task" else first.profiles)
+    prints = first.tasks if unit == "task" else first.profiles
     combinations = math.prod(float(len(each.levels)) if isinstance(each, Factor) else ANY for each in first.attributes)
     if unit == "task":
         size = min(int(first.sizes[0]), 12)  # so that the power does not overflow
         combinations = max(min(combinations, ANY) ** size / math.factorial(size), combinations)
     combinations = min(combinations, ANY)
     expected = -combinations * math.expm1(-len(prints) / combinations)
-    return bool(np.count_nonzero(prints[1:] != prints[:-1]) + 1 < AS_VARIED * expected)
+    return distinct(prints) < AS_VARIED * expected
 
 
 def is_fixed(shown: Shown, unit: Unit, declared: Sequence[Rule], detect: Callable[[], list[Rule]]) -> bool:
@@ -115,7 +115,7 @@ def is_fixed(shown: Shown, unit: Unit, declared: Sequence[Rule], detect: Callabl
         return False
     found = detect()
     factors = [each for each in shown.attributes if isinstance(each, Factor)]
-    if _bans(found, factors, shown.rows[shown.real]) > max(FEW_RULES, len(np.unique(shown.profiles)) / ITEMS_PER_RULE):
+    if _bans(found, factors, shown.rows[shown.real]) > max(FEW_RULES, distinct(shown.profiles) / ITEMS_PER_RULE):
         return True
     if factors:
         levels = [own for each, own in zip(shown.attributes, columns) if isinstance(each, Factor)]
