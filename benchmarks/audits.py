@@ -93,3 +93,31 @@ def a_group_of_fifteen(rng, applications=600):
     y = rng.random(applications) < rng.uniform(0.05, 0.4) + 0.15 * degree
     keys = {"attributes": ["group", "degree"], "gaps": {"covariates": "degree"}}
     return study_of(keys, id=np.arange(applications) // 2, group=group, degree=degree, y=y * 1)
+
+
+def strong_rivals(rng, size=2, sets=1500, always=False, **keys):
+    """No gap, but group 1 always meets a rival of the top grade; and if `always`, nobody else has that grade."""
+    group, grade = rng.integers(0, 2, (sets, size)), rng.integers(0, 3 if always else 4, (sets, size))
+    grade[np.roll(group, 1, axis=1) == 1] = 3
+    return _competing(rng, group, grade, 0.5 * grade, keys)
+
+
+def head_to_head_with_degrees(rng, sets=1500):
+    """No gap. Each pair has both groups, and group 0 more often has the degree, so its rival more often lacks it."""
+    group = rng.permuted(np.tile([0, 1], (sets, 1)), axis=1)
+    degree = (rng.random(group.shape) < 0.8 - 0.5 * group) * 1
+    return _competing(rng, group, degree, 1.5 * degree, {})
+
+
+def unlike_opponents(rng, sets=1500):
+    """Groups 0 and 1 are alike. They meet each other, but only group 0 also meets the penalised group 2."""
+    group = rng.permuted(np.column_stack([np.zeros(sets, int), rng.integers(1, 3, sets)]), axis=1)
+    return _competing(rng, group, rng.integers(0, 4, group.shape), -1.0 * (group == 2), {})
+
+
+def _competing(rng, group, grade, utility, keys):
+    """Ranks by the logit, with a further attribute that does nothing."""
+    y = (-utility - rng.gumbel(size=group.shape)).argsort(axis=1).argsort(axis=1) + 1
+    roles = {"outcome_type": "auto", "outcome_marks": "rank", "attributes": ["group", "grade", "town"]}
+    columns = {"id": np.indices(group.shape)[0], "town": rng.integers(0, 12, group.shape)}
+    return study_of(roles | {"protected": ["group"]} | keys, group=group, grade=grade, y=y, **columns)

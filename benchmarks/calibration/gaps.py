@@ -100,6 +100,19 @@ def associated_groups(seed):
     yield "`gaps`, names tied to degrees", of_group(eh.gaps(audits.names_with_degrees(rng)), "difference", 0.0)
 
 
+@case(600)
+def unlike_rivals(seed):
+    rng = np.random.default_rng(seed)
+    studies = {
+        "`gaps`, a group that always meets a strong rival: pairs": audits.strong_rivals(rng),
+        "The same: sets of four": audits.strong_rivals(rng, 4),
+        "The same: the best two of four": audits.strong_rivals(rng, 4, gaps={"top": 2}),
+        "`gaps`, head to head, with degrees tied to groups": audits.head_to_head_with_degrees(rng),
+    }
+    for label, study in studies.items():
+        yield label, of_group(eh.gaps(study), "difference", 0.0)
+
+
 @case(1000)
 def repeats(seed):
     result = eh.gaps(audits.repeated_prompts(np.random.default_rng(seed), numbered=seed % 2 == 0))

@@ -109,7 +109,8 @@ def test_repeats_of_a_single_application_get_no_unclustered_test(rng):
 
 def test_like_applications_to_a_vacancy_are_not_repeats(rng):
     result = eh.gaps(audits.few_names(rng, 50), cluster=[])
-    assert not result.part("matched").notes and one(result.part("tests"), quantity="pearson")["statistic"] >= 0
+    assert result.part("matched").notes == ("The reference is '0' for group.",)
+    assert one(result.part("tests"), quantity="pearson")["statistic"] >= 0
 
 
 def test_an_employer_s_vacancies_are_not_repeats_when_it_is_the_respondent(rng):

@@ -7,11 +7,13 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from evenhand.analyses.gaps.rival_ties import tied_to_rivals
 from evenhand.analyses.marginal.estimands import Estimands, choose_estimands, ties_differ
 from evenhand.analyses.shared.subgroups import Subgroup, crossed, subgroups
 from evenhand.core import limits
 from evenhand.core.context import Crossed
-from evenhand.core.errors import SettingsError, counted
+from evenhand.core.errors import DataError, SettingsError, counted
+from evenhand.core.ledger import LeftOut
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.numerics.clusters import Clusters
@@ -19,7 +21,7 @@ from evenhand.numerics.grouping import cross, first_rows
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.fixed_sets import FixedSet
 from evenhand.study.randomisation.within import same_mix_in_every_task
-from evenhand.study.sample import Attribute, Sample
+from evenhand.study.sample import Attribute, Rows, Sample
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,40 @@ class Audit:
 
     @cached_property
     def estimands(self) -> Estimands:
-        """What `amce` makes of the design, on all rows."""
-        return replace(choose_estimands(self._selected, MarginalOptions()), used=None, left_out=())
+        """What `amce` makes of the design."""
+        return choose_estimands(self._selected, MarginalOptions())
+
+    @cached_property
+    def left_out(self) -> tuple[LeftOut, ...]:
+        """The count of the tasks that `amce` sets aside, as they say nothing about randomised attributes."""
+        unusable = self.recorded.randomisation.unusable if self.options.adjust else []
+        if not unusable:
+            return ()
+        if np.any([rows for _, rows in unusable], axis=0).all():
+            raise DataError(f"No rows are left: {unusable[-1][0]}. To use them all the same, set adjust = false.")
+        return self.estimands.left_out
+
+    def used(self, rows: Rows) -> Rows:
+        """Those of some rows that are real profiles, in tasks that were not left out."""
+        rows = self.recorded.profiles(rows)
+        used = self.estimands.used if self.left_out else None
+        return rows if used is None else np.arange(len(used))[rows][used[rows]]
+
+    @cached_property
+    def subsets(self) -> list[Rows]:
+        """The rows in which to look for associations: all that are used, and then those of each cell."""
+        cells = self.recorded.cells
+        return [self.used(rows) for rows in (slice(None), *(cells.rows if cells.factors else ()))]
+
+    @cached_property
+    def rival_ties(self) -> set[tuple[str, str]]:
+        """The pairs (a, b) of groups, attributes and covariates in which a profile's a goes with its rivals' b."""
+        sample, drawn = self.recorded, self.recorded.randomisation
+        if not (drawn.compete or self.options.top):
+            return set()
+        covariates = map(sample.covariate, self.options.covariates)
+        named = {each.name: each for each in (*drawn.attributes, *self.factors, *covariates)}
+        return tied_to_rivals(sample, list(named.values()), self.vacancy, self.subsets)
 
     @cached_property
     def by_logit(self) -> bool:
@@ -66,7 +100,7 @@ class Audit:
         if not options.adjust or not drawn.compete or sample.columns.settings.screen:
             return False
         versions = drawn.has_versions and not same_mix_in_every_task(sample, drawn.attributes)
-        if not (self.fixed_set or versions or ties_differ(sample)):
+        if not (self.fixed_set or versions or ties_differ(sample) or self.rival_ties):
             return False
         if options.top not in (None, 1) or options.strata or options.blocks or drawn.nested:
             return False
@@ -93,7 +127,7 @@ class Audit:
     @cached_property
     def groups(self) -> list[Subgroup]:
         """Every `by` cell, those with no rows included."""
-        return list(subgroups(self.sample, self.options.variance))
+        return [replace(group, rows=self.used(group.rows)) for group in subgroups(self.sample, self.options.variance)]
 
     @property
     def occupied(self) -> list[Subgroup]:

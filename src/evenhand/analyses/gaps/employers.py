@@ -30,6 +30,7 @@ LEAST_UNITS = 4  # with fewer, shrinking towards the mean cannot help (Efron and
 VACANCIES_FOR_OWN_VARIANCE = 8
 ROUNDING = 1e-12
 
+EACH_ONCE = "The mean gap and the spread count each employer once, where the main table counts each application once."
 TOO_FEW = f"It needs {LEAST_UNITS} employers with two vacancies."
 NO_ERROR = "Fewer than two vacancies got both groups, or none shows a gap."
 
@@ -88,7 +89,7 @@ def units(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> Re
         "units",
         f"Gap at each {result.context.column_label(name)}",
         LongTable.stacked([tabulate(by, summaries, confidence), long_table(by, each)]),
-        notes=pairing_notes(audit, prompts),
+        notes=[EACH_ONCE, *pairing_notes(audit, prompts)],
         variance=(),
         columns=(Column("unit", result.context.column_label(name), Role.KEY), *shown("n")),
         figure="ranked",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from evenhand.analyses.gaps import tables
 from evenhand.analyses.gaps.audit import Audit
 from evenhand.analyses.gaps.comparison import Comparison
 from evenhand.analyses.gaps.employers import units
-from evenhand.analyses.gaps.held import Held, Why, held_fixed, held_note
+from evenhand.analyses.gaps.held import Held, Why, held_fixed, held_note, names_of
 from evenhand.analyses.gaps.impact import impact_rows
 from evenhand.analyses.gaps.local_law import local_law_144
 from evenhand.analyses.gaps.matched import matched
@@ -31,6 +31,7 @@ from evenhand.analyses.shared.inference import EstimateRow, tabulate, variances_
 from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.analyses.shared.terms import CANNOT_MATCH
 from evenhand.core.context import parts_of
+from evenhand.core.ledger import DataNote
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status
@@ -67,8 +68,8 @@ class Gaps(Estimates):
 def gaps(study: Study, options: GapsOptions) -> Gaps:
     """Rates by group, with differences and ratios against the reference and impact ratios against the most selected.
 
-    Groups are compared within whatever they are associated with: other attributes, `strata` and the size of the choice
-    set. Errors are clustered by the respondent, which in an audit is the vacancy or the model's run.
+    Groups are compared within whatever they are associated with: other attributes, their rivals', `strata` and the size
+    of the choice set. Errors are clustered by the respondent, which in an audit is the vacancy or the model's run.
 
     Returns
     -------
@@ -98,7 +99,7 @@ def gaps(study: Study, options: GapsOptions) -> Gaps:
     table = table.with_columns(std_error_log=pl.when(is_ratio).then(pl.col("std_error") / pl.col("estimate")))
     details = GapsDetails(
         {factor.name: factor.levels[0] for factor in factors},
-        {name: [each.name for each in fixed] for name, fixed in held.items()},
+        {name: names_of(fixed) for name, fixed in held.items()},
         options.unit and study.sample.columns.name(options.unit),
     )
     method = record(
@@ -107,11 +108,14 @@ def gaps(study: Study, options: GapsOptions) -> Gaps:
         "Gaps between groups",
         ESTIMAND if audit.has_rates else ESTIMAND_OF_SCORES,
         variance=variances_of(rows),
-        summary=_summary(audit, any(held.values())),
+        summary=_summary(audit, names_of(chain(*held.values()))),
         columns=q.COLUMNS,
         details=details,
     )
-    notes = [held_note(name, fixed) for name, fixed in held.items() if fixed]
+    if audit.left_out and (counts := method.counts):
+        rows_left = counts.rows - sum(entry.count for entry in audit.left_out)
+        method = replace(method, counts=replace(counts, rows=rows_left, left_out=counts.left_out + audit.left_out))
+    notes = [*map(DataNote, audit.left_out), *(held_note(name, fixed) for name, fixed in held.items() if fixed)]
     return Gaps(
         content=table,
         notes=(*study.notes, *direction_notes(study), *notes, *audit.notes(), *_notes(audit)),
@@ -188,13 +192,13 @@ def _notes(audit: Audit) -> Iterator[str]:
         yield "Some requests got no readable answer. The table 'unanswered' counts them by group, and bounds the rates."
 
 
-def _summary(audit: Audit, adjusted: bool) -> str:
+def _summary(audit: Audit, held: Sequence[str]) -> str:
     model = "a conditional logit, averaged over all combinations of the levels" if audit.by_logit else "least squares"
     sentences = [f"Groups were compared by {model}, with Holm's adjustment over the gaps of each kind."]
-    if adjusted:
+    if held:
         sentences.append(
-            "Where the design tied a group to other attributes, to strata or to the size of the choice set, those were "
-            "held fixed, and rates were standardised to the whole sample's mix of them."
+            f"What the design tied to a group was held fixed ({', '.join(held)}), and rates were standardised to the "
+            "whole sample's mix of that."
         )
     if audit.has_rates:
         sentences.append(

@@ -1,12 +1,13 @@
 """What must be held fixed for a gap between groups to be an effect of the group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 
 from evenhand.analyses.gaps.audit import Audit
+from evenhand.analyses.gaps.rival_ties import rivals_of
 from evenhand.core.context import parts_of
 from evenhand.numerics.grouping import cross, first_rows
 from evenhand.study.columns import Factor
@@ -35,17 +36,16 @@ class Held:
 
 
 def held_fixed(audit: Audit, factor: Factor) -> list[Held]:
-    """The strata, the size of the choice set, and whatever the group is associated with, overall or in any cell."""
+    """The strata, the size of the choice set, and whatever of a profile or its rivals goes with the group."""
     if not audit.options.adjust:
         return []
     sample, drawn = audit.recorded, audit.recorded.randomisation
-    own, real = parts_of(factor.name), sample.profiles(slice(None))
+    own, real = parts_of(factor.name), audit.used(slice(None))
     parts = [each for each in audit.factors if each.name in own]
     tested = [*parts, factor] if len(parts) > 1 else parts  # a fraction can tie a third attribute to two together
-    cells = sample.cells.rows if sample.cells.factors else []
     known = {each.name for each in drawn.factors}  # the account has tested these against each other, overall
     candidates = {each.name: each for each in (*drawn.attributes, *audit.covariates) if each.name not in own}
-    level = FALSE_ALARM / max(len(candidates) * (len(cells) + 1), 1)
+    level = FALSE_ALARM / max(len(candidates) * len(audit.subsets), 1)
 
     def associated(other: Attribute, part: Factor) -> bool:
         pair = {other.name, part.name}
@@ -53,14 +53,20 @@ def held_fixed(audit: Audit, factor: Factor) -> list[Held]:
             return True
         if audit.fixed_set and not _balanced(audit, audit.fixed_set, other, part):
             return True
-        subsets = cells if pair <= known else [slice(None), *cells]
+        subsets = audit.subsets[1:] if pair <= known else audit.subsets
         return any(drawn.independence_p(other, part, rows) < level for rows in subsets)
+
+    def signals_group(other: Attribute) -> bool:
+        return any(_stands_for(other, part, real) for part in parts)
 
     held = [
         Held(other, Why.ASSOCIATED)
         for other in candidates.values()
-        if any(associated(other, part) for part in tested) and not any(_stands_for(other, part, real) for part in parts)
+        if any(associated(other, part) for part in tested) and not signals_group(other)
     ]
+    for other in (*parts, *candidates.values()):
+        if any((part.name, other.name) in audit.rival_ties for part in parts) and not signals_group(other):
+            held += [Held(each, Why.ASSOCIATED) for each in rivals_of(sample, other, audit.vacancy)]
     if drawn.turn and not set(own).isdisjoint(drawn.by_turn):
         held.append(Held(drawn.turn, Why.ASSOCIATED))
     if drawn.set_size:
@@ -70,12 +76,17 @@ def held_fixed(audit: Audit, factor: Factor) -> list[Held]:
     return held
 
 
+def names_of(held: Iterable[Held]) -> list[str]:
+    """Each name once: the rivals' attribute is held fixed by a count for each of its levels."""
+    return list(dict.fromkeys(each.name for each in held))
+
+
 def held_note(name: str, held: Sequence[Held]) -> str:
-    fixed = ", ".join(each.name for each in held if each.why is not Why.ASSOCIATED)
-    if tied := [each.name for each in held if each.why is Why.ASSOCIATED]:
-        reason = f"{', '.join(tied)} (which {'is' if len(tied) == 1 else 'are'} associated with it)"
-        fixed = f"{reason}, {fixed}" if fixed else reason
-    return f"Differences and ratios of {name} hold fixed: {fixed}. Its raw rates do not."
+    tied = names_of(each for each in held if each.why is Why.ASSOCIATED)
+    fixed = [each for each in names_of(held) if each not in tied]
+    if tied:
+        fixed.insert(0, f"{', '.join(tied)} (which {'is' if len(tied) == 1 else 'are'} associated with it)")
+    return f"Differences and ratios of {name} hold fixed: {', '.join(fixed)}. Its raw rates do not."
 
 
 def _balanced(audit: Audit, fixed_set: FixedSet, other: Attribute, group: Factor) -> bool:

@@ -32,11 +32,15 @@ def matched(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> 
     else:
         for pairing, once in zip(pairings(audit, comparisons, None), pairings(audit, comparisons, prompts)):
             rows += [*_counts(pairing), _sign_test(once), *_withheld(pairing, DEPENDENT)]
+    label = result.context.level_label
+    references = ", and ".join(
+        f"'{label(each.name, each.levels[0])}' for {result.context.column_label(each.name)}" for each in audit.factors
+    )
     return result.derive(
         "matched",
         "Matched sets: shares and counts",
         long_table(result.context.by, rows),
-        notes=pairing_notes(audit, prompts),
+        notes=[f"The reference is {references}.", *pairing_notes(audit, prompts)],
         variance=(),
         columns=shown("n"),
     )

@@ -34,7 +34,7 @@ def unanswered(audit: Audit, result: Result) -> Result:
 
 
 def _rows(audit: Audit, factor: Factor) -> Iterator[Row]:
-    sample, real = audit.sample, audit.sample.profiles(slice(None))
+    sample, real = audit.sample, audit.used(slice(None))
     keys = [Factor(each.name, each.codes[real], each.levels) for each in (*sample.cells.factors, factor)]
     answered, events, unranked = (
         _totals(keys, values) for values in (None, sample.favour[real], np.isinf(sample.marked[real]))
