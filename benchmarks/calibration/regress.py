@@ -6,6 +6,7 @@ from scipy.special import expit
 
 import evenhand as eh
 from benchmarks.calibration.cases import case, only
+from evenhand.analyses.regress.small_groups import AMPLE_GROUP
 
 
 def _offices(seed, offices, treated, families):
@@ -61,9 +62,9 @@ def regress_effects_across_clusters(seed):
 def regress_absorbing_in_likelihoods(seed):
     """The regressor is correlated with the effects. The counts are overdispersed, and the logit is as modelled."""
     rng = np.random.default_rng(seed)
-    for family, size in (("poisson", 4), ("logit", 30), ("logit", 4)):
-        firm = np.arange(150 * size) // size
-        effect = rng.normal(size=150)[firm]
+    for family, firms, size in (("poisson", 150, 4), ("logit", 150, 30), ("logit", 150, 4), ("logit", 1000, 2)):
+        firm = np.arange(firms * size) // size
+        effect = rng.normal(size=firms)[firm]
         x = (rng.random(len(firm)) < expit(effect)) * 1
         index = effect - 0.4 * x
         counts = rng.poisson(np.exp(index) * rng.gamma(4, 1 / 4, len(firm)))
@@ -71,7 +72,10 @@ def regress_absorbing_in_likelihoods(seed):
             {"firm": firm, "x": x, "y": counts if family == "poisson" else rng.random(len(x)) < expit(index)}
         )
         result = eh.regress(frame, formula="y ~ x | firm", family=family, cluster="firm")
-        label = f"`regress`, {family} with 150 fixed effects, {size} rows each"
+        label = f"`regress`, {family} with {firms:,} fixed effects, {size} rows each"
+        if family == "logit" and size < AMPLE_GROUP:
+            yield f"{label}: conditional", only(result, "conditional_coefficient").with_columns(truth=-0.4)
+            label += ": unconditional, marked as biased"
         yield label, only(result, "coefficient").with_columns(truth=-0.4)
 
 

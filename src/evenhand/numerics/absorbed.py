@@ -16,7 +16,7 @@ from evenhand.numerics.families import Family, IndexModel, Terms
 from evenhand.numerics.fixed_effects import FixedEffects
 from evenhand.numerics.identify import identify
 from evenhand.numerics.newton import HALVINGS, ROUNDING, maximise
-from evenhand.numerics.regression import ITERATIONS, LinearFit, Regression, null_fit
+from evenhand.numerics.regression import INDEX_OF_MEAN, ITERATIONS, LinearFit, Regression, null_fit
 from evenhand.numerics.threads import over_columns
 from evenhand.numerics.variance import Clustered, cluster_terms
 
@@ -64,7 +64,9 @@ def absorbed_regression(
     else:
         level, null = null_fit(y, weights, family)
         own = np.ones(len(y)) if weights is None else weights
-        model = _Profiled(within, y, own, getattr(families, family), effects, np.full(len(y), level))
+        groups = effects.codes[effects.largest]  # with no coefficients, their effects fit their means
+        index = INDEX_OF_MEAN[family](np.bincount(groups, own * y) / np.bincount(groups, own))[groups]
+        model = _Profiled(within, y, own, getattr(families, family), effects, index)
         fit = maximise(model, iterations=ITERATIONS)
         null_curvature = model.family(np.array([level]), y[:1])[2][0]
         found.separated[kept] = _diverged(fit.terms, null_curvature * information)
@@ -118,7 +120,8 @@ class _Profiled:
 
     def _at(self, index: np.ndarray) -> Terms:
         terms = IndexModel(index[:, None], self.y, self.weights, self.family).terms(np.ones(1))
-        return replace(terms, curvature=np.maximum(terms.curvature, LEAST_CURVATURE * terms.curvature.mean()))
+        np.maximum(terms.curvature, LEAST_CURVATURE * terms.curvature.mean(), out=terms.curvature)
+        return terms
 
 
 def _less_fits(x: np.ndarray, project: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

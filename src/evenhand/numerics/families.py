@@ -17,6 +17,7 @@ Out = TypeVar("Out")
 FAR = 37.0  # standard deviations beyond which a normal tail underflows
 LARGEST_INDEX = 500.0  # its exponential, and sums of those, are still finite
 LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
+_SCALE_ROW = 2.0  # marks a tobit's row for log(1 / sigma)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Terms:
 
     @cached_property
     def information(self) -> np.ndarray:
-        return gram(self.rows, self.curvature)
+        parts = over_chunks(lambda rows: gram(self.rows[rows], self.curvature[rows]), len(self.rows))
+        return sum(parts, np.zeros((self.rows.shape[1],) * 2))
 
 
 class Model(Protocol):
@@ -56,6 +58,7 @@ def over_chunks(work: Callable[[slice], Out], rows: int) -> list[Out]:
 
 
 def linear(eta: np.ndarray, y: np.ndarray) -> Pointwise:
+    """The normal likelihood at unit variance, less its constant."""
     return -0.5 * (y - eta) ** 2, y - eta, np.ones_like(eta)
 
 
@@ -69,7 +72,7 @@ def logit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
 
 
 def probit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
-    """With the expected information, as in R."""
+    """log Phi(z), where z is eta for a 1 and -eta for a 0. The information is the expected phi^2 / (Phi (1 - Phi))."""
     sign = 2 * y - 1
     z = np.clip(sign * eta, -1e3, FAR)
     near = np.minimum(np.abs(z), FAR)
@@ -110,7 +113,7 @@ class IndexModel:
         residual, curvature = np.empty((2, len(self.y)))
 
         def fill(rows: slice) -> float:
-            loglik, slope, information = self.family(self.x[rows].dot(beta), self.y[rows])
+            loglik, slope, information = self.family(_index(self.x[rows], beta), self.y[rows])
             np.multiply(self.weights[rows], slope, out=residual[rows])
             np.multiply(self.weights[rows], information, out=curvature[rows])
             return float(self.weights[rows] @ loglik)
@@ -136,6 +139,11 @@ class IndexModel:
         return np.vstack([self.x[rises], -self.x[falls]])
 
 
+def _index(x: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    """x beta. NumPy's matrix product is ten times too slow for one column, and `dot` copies a chunk of several."""
+    return x.dot(beta) if len(beta) == 1 else x @ beta
+
+
 def tobit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, low: float, high: float) -> tuple[IndexModel, np.ndarray]:
     """The two-limit tobit in Olsen's (1978) concave form, and the observation behind each of its rows.
 
@@ -146,13 +154,14 @@ def tobit(x: np.ndarray, y: np.ndarray, weights: np.ndarray, low: float, high: f
     source = np.concatenate([np.arange(len(y)), inside])
     rows = np.zeros((len(source), x.shape[1] + 1), order="F")
     rows[: len(y), :-1], rows[: len(y), -1], rows[len(y) :, -1] = x, -np.clip(y, low, high), 1
-    side = np.concatenate([(y >= high) * 1.0 - (y <= low), np.full(len(inside), 2.0)])
+    side = np.concatenate([(y >= high) * 1.0 - (y <= low), np.full(len(inside), _SCALE_ROW)])
     return IndexModel(rows, side, weights[source], _tobit_rows), source
 
 
 def _tobit_rows(eta: np.ndarray, side: np.ndarray) -> Pointwise:
+    """log Phi(side eta) if `side` is -1 or 1 (censored), log phi(eta) if it is 0, and log eta for `_SCALE_ROW`."""
     loglik, residual, curvature = -0.5 * eta**2 - LOG_ROOT_2PI, -eta, np.ones_like(eta)
-    censored, scale = np.abs(side) == 1, side == 2
+    censored, scale = np.abs(side) == 1, side == _SCALE_ROW
     z = side[censored] * eta[censored]
     tail = log_ndtr(z)
     ratio = np.exp(loglik[censored] - tail)
@@ -164,7 +173,7 @@ def _tobit_rows(eta: np.ndarray, side: np.ndarray) -> Pointwise:
 
 @dataclass(frozen=True)
 class HeteroskedasticProbit:
-    """P(y = 1) = Phi(x beta / exp(w z)), with parameters beta and then w."""
+    """P(y = 1) = Phi(x beta / exp(w z)) (Harvey 1976), with parameters beta and then w."""
 
     x: np.ndarray
     z: np.ndarray

@@ -28,6 +28,15 @@ class FixedEffects:
         numbered = [renumber(each) for each in codes]
         return cls(tuple(groups for _, groups in numbered), tuple(len(ids) for ids, _ in numbered))
 
+    @property
+    def largest(self) -> int:
+        """The index of the effect with most groups."""
+        return int(np.argmax(self.sizes))
+
+    def beside_largest(self) -> list[int]:
+        """The indices of the effects that add to the largest: those that vary within its groups."""
+        return [j for j, codes in enumerate(self.codes) if not same_within(self.codes[self.largest], codes)]
+
     def projection(self, weights: np.ndarray | None) -> Callable[[np.ndarray], np.ndarray]:
         """From a column v to its weighted least-squares fit on the dummies.
 
@@ -35,8 +44,8 @@ class FixedEffects:
         B's coefficients solve (B'WB - C' (A'WA)^-1 C) b = B'Wv - C' (A'WA)^-1 A'Wv, where C = A'WB. That system is
         sparse, and singular but consistent, so conjugate gradients solve it (Abowd, Creecy and Kramarz 2002).
         """
-        largest = int(np.argmax(self.sizes))
-        first, totals = self.codes[largest], np.bincount(self.codes[largest], weights)
+        first = self.codes[self.largest]
+        totals = np.bincount(first, weights)
 
         def means(values: np.ndarray) -> np.ndarray:
             return np.bincount(first, values if weights is None else values * weights) / totals
@@ -47,7 +56,7 @@ class FixedEffects:
         from scipy.sparse.linalg import LinearOperator, cg
 
         w = np.ones(len(first)) if weights is None else weights
-        others = [_dummies(codes) for j, codes in enumerate(self.codes) if j != largest]
+        others = [_dummies(codes) for j, codes in enumerate(self.codes) if j != self.largest]
         b = sparse.hstack(others, format="csr")
         weighted = sparse.diags_array(w) @ b
         inner, c = (b.T @ weighted).tocsr(), (_dummies(first).T @ weighted).tocsr()
@@ -71,7 +80,7 @@ class FixedEffects:
 
     def across(self, ways: Sequence[np.ndarray]) -> "FixedEffects":
         """The effects that cut across clusters. One whose groups lie within them costs a clustered variance nothing."""
-        kept = [j for j, codes in enumerate(self.codes) if not any(_nested(codes, way) for way in ways)]
+        kept = [j for j, codes in enumerate(self.codes) if not any(same_within(codes, way) for way in ways)]
         return FixedEffects(tuple(self.codes[j] for j in kept), tuple(self.sizes[j] for j in kept))
 
     def rank(self) -> int:
@@ -118,18 +127,19 @@ def uninformative(codes: Sequence[np.ndarray], y: np.ndarray, family: str) -> tu
     return keep, dict(dropped)
 
 
+def same_within(groups: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the rows of each group share one value, such as their cluster."""
+    if np.array_equal(groups, values):  # the usual case, and five times as quick to see
+        return True
+    value_of = np.empty(int(groups.max()) + 1, values.dtype)
+    value_of[groups] = values
+    return np.array_equal(value_of.take(groups), values)
+
+
 def _dummies(codes: np.ndarray) -> Any:
     from scipy import sparse
 
     return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
-
-
-def _nested(groups: np.ndarray, clusters: np.ndarray) -> bool:
-    if np.array_equal(groups, clusters):  # the usual case, and five times as quick to see
-        return True
-    cluster_of = np.empty(int(groups.max()) + 1, clusters.dtype)
-    cluster_of[groups] = clusters
-    return np.array_equal(cluster_of.take(groups), clusters)
 
 
 def _connected_sets(first: np.ndarray, second: np.ndarray) -> int:

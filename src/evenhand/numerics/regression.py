@@ -20,7 +20,7 @@ from evenhand.numerics.variance import Clustered, cluster, cluster_terms
 
 ITERATIONS = 60  # from a poor start, a Poisson model's index falls by only one in each
 FAR_FROM_ZERO = 10  # standard deviations: a column with a mean beyond this, such as a year, is shifted for the fit
-_INVERSE_LINKS = {"logit": special.logit, "probit": special.ndtri, "poisson": np.log}
+INDEX_OF_MEAN = {"logit": special.logit, "probit": special.ndtri, "poisson": np.log}
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def null_fit(y: np.ndarray, weights: np.ndarray | None, family: str) -> tuple[fl
     """
     mean, size = float(np.average(y, weights=weights)), len(y) if weights is None else weights.sum()
     rest = -mean if family == "poisson" else (1 - mean) * np.log(1 - mean)
-    return float(_INVERSE_LINKS[family](mean)), float(size * (mean * np.log(mean) + rest))
+    return float(INDEX_OF_MEAN[family](mean)), float(size * (mean * np.log(mean) + rest))
 
 
 def _far_from_zero(cross_products: np.ndarray) -> np.ndarray:

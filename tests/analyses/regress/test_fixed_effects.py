@@ -1,10 +1,12 @@
 """Absorbed fixed effects, against fixest's stored answers and against dummies."""
 
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import softmax
 from studies import by_term, one, rows
 
 import evenhand as eh
@@ -54,7 +56,8 @@ def test_groups_that_are_left_out_are_counted_by_reason():
         "Left out 5 rows: 2 groups of 'firm' in which 'y' is always 0 or always 1.",
     } <= set(result.notes)
     assert (result.method["rows"], result.method["models"][0]["fixed_effects"]) == (12, {"firm": 3})
-    assert "too large, by roughly 33%" in result.notes[0] and result.table["quantity"].to_list() == ["coefficient"]
+    assert "by roughly 33%" in one(result, quantity="coefficient")["note"]
+    assert result.table["quantity"].to_list() == ["coefficient", "conditional_coefficient"]
 
 
 @pytest.mark.parametrize(("family", "outcome"), [("linear", "y"), ("poisson", "count")])
@@ -113,4 +116,58 @@ def test_a_logit_on_pairs_doubles_the_conditional_estimate_and_says_so():
     y = np.repeat([[1, 0], [0, 1], [0, 0]], [30, 10, 10], axis=0).ravel()
     data = pl.DataFrame({"pair": np.arange(100) // 2, "first": [1, 0] * 50, "y": y})
     result = eh.regress(data, formula="y ~ first | pair", family="logit", cluster="pair")
-    assert result.table["estimate"][0] == pytest.approx(2 * np.log(3)) and "by roughly 100%" in result.notes[0]
+    assert result.table["estimate"].to_list() == pytest.approx([2 * np.log(3), np.log(3)])
+    assert "by roughly 100%" in repr(eh.table(result.only("coefficient"), notes="none"))
+
+
+def small_groups(groups, most_rows):
+    rng = np.random.default_rng(groups)
+    group = np.repeat(np.arange(groups), rng.integers(1, most_rows + 1, groups))
+    effect, year = rng.normal(size=groups)[group], rng.integers(0, 3, len(group))
+    x = effect + rng.normal(size=len(group))
+    y = (rng.logistic(size=len(group)) < effect + 0.7 * x + 0.3 * year) * 1
+    columns = {"group": group, "city": group % 30, "year": year, "x": x, "y": y, "w": 1 + group % 3}
+    return pl.DataFrame(columns).sample(fraction=1, shuffle=True, seed=0)
+
+
+@pytest.mark.parametrize(("groups", "most_rows"), [(150, 9), (5000, 3)])
+def test_the_conditional_logit_against_every_placement_of_the_ones(groups, most_rows):
+    """At its estimate the score, summed by brute force, is zero; and the sandwich of those scores is its variance."""
+    data = small_groups(groups, most_rows)
+    keys = {"family": "logit", "weights": "w", "variance": "cr1"}
+    found = rows(eh.regress(data, formula="y ~ x + year | group", **keys), quantity="conditional_coefficient")
+    scores, information = [], np.zeros((2, 2))
+    for own in data.partition_by("group"):
+        x, y, weight = own.select("x", "year").to_numpy(), own["y"].to_numpy(), own["w"][0]
+        if 0 < y.sum() < len(y):
+            sums = np.array([x[list(ones)].sum(axis=0) for ones in combinations(range(len(y)), y.sum())])
+            chances = softmax(sums @ found["estimate"].to_numpy())
+            scores.append(weight * (y @ x - chances @ sums))
+            information += weight * np.cov(sums.T, aweights=chances, ddof=0)
+    moves = np.linalg.solve(information, np.transpose(scores))
+    assert moves.sum(axis=1) == pytest.approx([0, 0], abs=1e-9)
+    assert found["std_error"].to_numpy() == pytest.approx(np.sqrt((moves**2).sum(axis=1) / (1 - 1 / len(scores))))
+
+
+def test_further_effects_enter_the_conditional_logit_as_dummies():
+    absorbed, dummies = (
+        eh.regress(small_groups(150, 9), formula=formula, family="logit", cluster="city")
+        for formula in ("y ~ x | year + group + city", "y ~ x + C(year) | group")
+    )
+    first, second = (one(result, quantity="conditional_coefficient", attribute="x") for result in (absorbed, dummies))
+    assert (first["estimate"], first["std_error"]) == pytest.approx((second["estimate"], second["std_error"]))
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"formula": "y ~ x | group", "weights": "year"}, "weights differ within groups"),
+        ({"formula": "I(y * 0.9) ~ x | group"}, "not 0 or 1"),
+        ({"formula": "y ~ x | group + city^year"}, "several of the fixed effects"),
+        ({"formula": "y ~ x | group", "cluster": "year"}, "cut across the clusters"),
+    ],
+)
+def test_a_conditional_logit_that_cannot_be_had_says_why(keys, reason):
+    result = eh.regress(small_groups(150, 9), family="logit", **keys)
+    assert reason in result.table["note"][-1] and "Biased" in result.table["note"][0]
+    assert result.table["std_error"].count() == 1

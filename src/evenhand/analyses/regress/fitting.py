@@ -25,13 +25,14 @@ from evenhand.study.columns import Columns, Factor
 
 @dataclass(frozen=True)
 class Model:
-    """A fit, with its design and the groups that it absorbed."""
+    """A fit to some `rows` of a table, with its design and the groups that it absorbed."""
 
+    rows: Rows
     design: Design
     fit: Regression
     weights: np.ndarray | None
     limits: list[float] | None  # of a tobit
-    fixed_effects: dict[str, int]
+    effects: FixedEffects | None
     ledger: tuple[LeftOut, ...]
     clusters: Clusters
 
@@ -81,14 +82,13 @@ def fit_model(formula: Formula, inputs: Inputs, rows: Rows, options: RegressOpti
             here.fail(~defined, f"'{piece.label}' is undefined", "Change the term, or leave those rows out.")
 
     bounds = _tobit_limits(formula, y, options) if family == "tobit" else None
-    variance, levels = Variance(options.variance), {}
+    variance, effects = Variance(options.variance), None
     if inputs.groups:
         effects = FixedEffects.of([codes[rows] for codes in inputs.groups.values()])
-        levels = dict(zip(inputs.groups, effects.sizes))
         fit = absorbed_regression(design.x, y, weights, family, effects, clusters, variance)
     else:
         fit = regression(design.x, y, weights, family, bounds, clusters, variance)
-    model = Model(design, fit, weights, bounds, levels, ledger, clusters)
+    model = Model(rows, design, fit, weights, bounds, effects, ledger, clusters)
     if fit.clustered is None and len(fit.basis.kept):
         terms = model.separated() + (" and the fixed effects" if inputs.groups else "")
         cause = f"{terms} predict the outcome perfectly" if fit.separated.any() else "it did not converge"

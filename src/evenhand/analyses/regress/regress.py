@@ -11,6 +11,7 @@ from evenhand.analyses.regress.effects import UNIDENTIFIED, Effects, causes, sta
 from evenhand.analyses.regress.fitting import Inputs, Model, fit_model
 from evenhand.analyses.regress.formula import Formula, parse
 from evenhand.analyses.regress.plain_table import PlainTable, plain_table
+from evenhand.analyses.regress.small_groups import allowing_for_small_groups
 from evenhand.analyses.shared.entry import analysis, stamp
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.analyses.shared.inference import EstimateRow, tabulate, variances_of
@@ -23,11 +24,10 @@ from evenhand.numerics.clusters import Clusters
 from evenhand.study.study import Study
 
 ABSORBING = ("linear", "logit", "poisson")
-# With T rows in a group, a logit's coefficients are too large by about 1 / (T - 1): under 5% from this many on.
-AMPLE_GROUP = 20
+NAMES = {"poisson": "Poisson", "tobit": "two-limit tobit"}
 ABSORBED = "Not estimable: the fixed effects or other terms determine it."
 SEPARATED = "Separation: it predicts the outcome perfectly, so this is Firth's estimate. Trust its sign, not its size."
-NO_EFFECTS = "There are no marginal effects: they depend on the fixed effects, which are not estimated well."
+NO_EFFECTS = "A {} model with fixed effects has no marginal effects. A linear one gives effects on the outcome's scale."
 
 
 @analysis(RegressOptions, plain=True)
@@ -42,7 +42,8 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
     Returns
     -------
     Estimates
-        Quantities "coefficient" and "marginal_effect"; with several formulas, a column "model".
+        Quantities "coefficient" and "marginal_effect"; with several formulas, a column "model". A logit that absorbs
+        small groups also has "conditional_coefficient", which is free of the bias that they cause.
         ``method["models"]`` has each fit's rows, clusters, fixed effects, log-likelihood and (pseudo) R-squared.
 
     Examples
@@ -63,9 +64,11 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
         for cell, rows in zip(table.cells.labels, table.cells.rows):
             model = fit_model(formula, inputs, rows, options)
             own, repeated = _rows(model, family)
+            if family == "logit":
+                own = allowing_for_small_groups(own, model, inputs, Variance(options.variance))
             entries += [replace(row, cell=cell, more={"model": label} if label else {}) for row in own]
             has_effects |= any(row.quantity == q.MARGINAL_EFFECT and row.attribute not in repeated for row in own)
-            fits.append(_fitted(formula, table, model, label, cell, repeated))
+            fits.append(_fitted(formula, inputs, model, label, cell, repeated))
             notes += _notes(model, family, label)
             ledger += tuple(_placed(entry, label, cell) for entry in model.ledger)
         data_notes += table.columns.account(ledger)
@@ -84,7 +87,7 @@ def regress(study: Study, options: RegressOptions) -> Estimates:
             f"{estimand}, with marginal effects averaged over the sample" if has_effects else estimand,
             variance=variances_of(entries),
             counts=widest,
-            summary=_summary(family, fits, has_effects),
+            summary=_summary(family, fits, has_effects, any(row.quantity == q.CONDITIONAL for row in entries)),
             details=RegressDetails(family, fits),
         ),
         context=study.context(by),
@@ -111,7 +114,7 @@ def _checked(study: Study, options: RegressOptions) -> list[Formula]:
 def _rows(model: Model, family: str) -> tuple[list[EstimateRow], list[str]]:
     """A fit's coefficients and marginal effects, and the causes whose effects are their coefficients."""
     design, coefficients = model.design, list(_coefficients(model))
-    if model.fit.clustered is None or (model.fixed_effects and family != "linear"):
+    if model.fit.clustered is None or (model.effects and family != "linear"):
         return coefficients, []
     effects, rows, repeated = Effects(design, model.fit, model.weights), list[EstimateRow](), []
     for cause in causes(design):
@@ -130,7 +133,7 @@ def _coefficients(model: Model) -> Iterator[EstimateRow]:
     for j, (term, known) in enumerate(zip(terms, fit.basis.estimable(np.eye(len(terms))))):
         row = EstimateRow(q.COEFFICIENT, term.attribute, term.level)
         if not known:
-            yield replace(row, note=ABSORBED if model.fixed_effects else UNIDENTIFIED)
+            yield replace(row, note=ABSORBED if model.effects else UNIDENTIFIED)
         elif fit.separated[j]:
             yield replace(row, estimate=fit.estimate(fit.beta[j], unit[j]), note=SEPARATED, status=Status.SEPARATED)
         else:
@@ -140,18 +143,10 @@ def _coefficients(model: Model) -> Iterator[EstimateRow]:
 
 
 def _notes(model: Model, family: str, label: str | None) -> Iterator[str]:
-    where = f"In {label}, " if label else "Here "
     if model.fit.separated.any():
         yield f"Separation in {model.separated()}: all estimates of {label or 'the fit'} are Firth's."
-    if family == "logit" and model.fixed_effects:
-        rows_each = len(model.design.x) / max(model.fixed_effects.values())
-        if rows_each < AMPLE_GROUP:
-            yield (
-                f"{where}groups have {rows_each:.1f} rows on average, so the logit's coefficients are too large, by "
-                f"roughly {100 / (rows_each - 1):.0f}%. A linear model has no such bias."
-            )
-    if family != "linear" and model.fixed_effects:
-        yield NO_EFFECTS
+    if family != "linear" and model.effects:
+        yield NO_EFFECTS.format(NAMES.get(family, family))
 
 
 def _placed(entry: LeftOut, label: str | None, cell: Cell) -> LeftOut:
@@ -160,9 +155,9 @@ def _placed(entry: LeftOut, label: str | None, cell: Cell) -> LeftOut:
 
 
 def _fitted(
-    formula: Formula, table: PlainTable, model: Model, label: str | None, cell: Cell, repeated: list[str]
+    formula: Formula, inputs: Inputs, model: Model, label: str | None, cell: Cell, repeated: list[str]
 ) -> Fitted:
-    fit, clustered = model.fit, model.fit.clustered
+    table, fit, clustered = inputs.table, model.fit, model.fit.clustered
     ways = model.clusters.ways if clustered and clustered.ways and table.cluster_names else ()
     # Counting a million rows again takes time, and the fit knows the count if there is one way.
     by_way = [clustered.clusters] if clustered and len(ways) == 1 else [Clusters.of(way).count() for way in ways]
@@ -179,7 +174,7 @@ def _fitted(
         r_squared=fit.r_squared,
         within_r_squared=fit.within_r_squared,
         limits=model.limits,
-        fixed_effects=model.fixed_effects,
+        fixed_effects=dict(zip(inputs.groups, model.effects.sizes)) if model.effects else {},
         references=dict(model.design.references()),
         same_as_coefficient=repeated,
     )
@@ -192,13 +187,14 @@ def _counts(table: PlainTable, fits: Sequence[Fitted], ledger: tuple[LeftOut, ..
     return Counts(rows, table.cluster_names, clusters or table.clusters.count(), weights, ledger, table.cells.levels)
 
 
-def _summary(family: str, fits: Sequence[Fitted], has_effects: bool) -> str:
-    name = {"poisson": "Poisson", "tobit": "two-limit tobit"}.get(family, family)
+def _summary(family: str, fits: Sequence[Fitted], has_effects: bool, conditional: bool) -> str:
     how = "least squares" if family == "linear" else "maximum likelihood"
     formulas = "; ".join(dict.fromkeys(fit.formula for fit in fits))
-    sentences = [f"We fitted {name} regressions by {how} ({formulas})."]
+    sentences = [f"We fitted {NAMES.get(family, family)} regressions by {how} ({formulas})."]
     if any(fit.fixed_effects for fit in fits):
         sentences.append("Fixed effects were absorbed, and the groups that they fit perfectly were left out.")
+    if conditional:
+        sentences.append("Small groups bias that logit, so we also give the conditional logit (Chamberlain 1980).")
     if has_effects:
         sentences.append(
             "Marginal effects are averages over the sample: of the discrete change for a category or an indicator, "

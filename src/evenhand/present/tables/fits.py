@@ -40,9 +40,17 @@ def samples_differ(result: Result) -> bool:
 
 
 def all_have_marginal_effects(result: Result) -> bool:
-    """Whether each regression in the table has some. A logit or Poisson one with fixed effects has none."""
-    effects = [row for row in result.records() if row["quantity"] == q.MARGINAL_EFFECT]
-    return all(any(_agree(place, row) for row in effects) for place in _places_shown(result))
+    return quantities_to_draw(result) == [q.MARGINAL_EFFECT.name]
+
+
+def quantities_to_draw(result: Result) -> list[str]:
+    """Marginal effects if each regression has them; or else coefficients, but never a biased logit's alone."""
+    records, places = result.records(), _places_shown(result)
+    for quantity in (q.MARGINAL_EFFECT, q.CONDITIONAL):
+        own = [row for row in records if row["quantity"] == quantity]
+        if all(any(_agree(place, row) for row in own) for place in places):
+            return [quantity.name]
+    return [q.COEFFICIENT.name, q.CONDITIONAL.name]
 
 
 def as_journals_print(result: Result, records: Sequence[Record]) -> list[Record]:
@@ -77,7 +85,7 @@ def units_of(result: Result, records: Sequence[Record]) -> list[Hashable]:
     def unit(row: Record) -> Hashable:
         for place, family, fit in regressions:
             if _agree(place, row):  # a coefficient is on the scale of its family's index
-                return fit.outcome, family if row["quantity"] == q.COEFFICIENT else None
+                return fit.outcome, None if row["quantity"] == q.MARGINAL_EFFECT else family
         for place, method in methods:
             if _agree(place, row) and method.experiment and method.experiment.outcome_type in ("rating", "rank"):
                 return method.experiment.outcome
