@@ -41,6 +41,14 @@ def frame(levels, y, **more):
     return pl.DataFrame({name: np.broadcast_to(values, y.shape).ravel() for name, values in columns.items()})
 
 
+def with_total(rng, sizes, *shape):
+    """Levels of attributes drawn at random, then a last one that is their sum in bands, blurred: a plan's cost."""
+    levels = random_levels(rng, sizes, *shape)
+    total = levels.sum(axis=-1) + rng.normal(0, 0.5, shape)
+    band = np.digitize(total, (sum(sizes) - len(sizes)) * np.array([0.3, 0.5, 0.7]))
+    return np.concatenate([levels, band[..., None]], axis=-1)
+
+
 def choices(rng, utilities):
     """One pick along the last axis, by the logit."""
     noisy = utilities + rng.gumbel(size=utilities.shape)

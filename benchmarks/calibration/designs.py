@@ -67,6 +67,15 @@ def restriction(seed):
     yield "The same: `checks` fails", fails(own)
 
 
+@case(300)
+def derived_attribute(seed):
+    rng, sizes = np.random.default_rng(seed), (4, 4, 4, 4)
+    levels = drawn.with_total(rng, sizes[:3], 600, 8, 1)
+    y = drawn.utility(levels, partworths(sizes)) + rng.normal(size=(600, 1, 1)) + rng.normal(size=(600, 8, 1))
+    table = eh.amce(study(drawn.frame(levels, y), sizes, design={"profiles": "fresh"})).table.drop_nulls("std_error")
+    yield "`amce`, one attribute nearly follows from three others", with_truth(table, partworths(sizes))
+
+
 @case(400)
 def fixed_per_respondent(seed):
     rng = np.random.default_rng(seed)

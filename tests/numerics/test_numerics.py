@@ -182,4 +182,6 @@ def test_a_long_coded_design_equals_its_dummies(ordered):
     )
     expected = (design.dense(columns).T * values) @ np.eye(5)[groups]
     assert design.group_sums(columns, values, groups, 5) == pytest.approx(expected)
-    assert np.allclose(design.residuals(np.zeros(design.height), np.arange(8.0)), -design.dense(np.arange(8)) @ np.arange(8.0))
+    assert np.allclose(
+        design.residuals(np.zeros(design.height), np.arange(8.0)), -design.dense(np.arange(8)) @ np.arange(8.0)
+    )

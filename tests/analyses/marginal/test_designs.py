@@ -311,3 +311,39 @@ def test_strata_that_one_section_declares_hold_in_the_other_analyses(rng):
         gaps = one(eh.amce(own), level="White"), one(eh.gaps(own), quantity="difference", level="White")
         assert [abs(gap["estimate"]) < 0.04 for gap in gaps] == [True, True]
     assert one(eh.amce(own, strata=[]), level="White")["estimate"] > 0.15
+
+
+def test_nearly_empty_strata_weigh_by_their_rows(rng):
+    sizes = (4, 4, 4, 4)
+    levels = drawn.with_total(rng, sizes[:3], 1000, 8, 1)
+    table = drawn.frame(levels, drawn.utility(levels, partworths(sizes)) + rng.normal(size=(1000, 8, 1)))
+    own = study(table, sizes, design={"profiles": "fresh"})
+    result = eh.amce(own)
+    assert any("each weighs by its profiles" in note for note in result.notes)
+
+    cells = table.group_by("a0", "a1", "a2", "a3").agg(mean=pl.col("y").mean(), n=pl.len()).filter(pl.col("n") >= 4)
+    both = cells.filter(a0=1).join(cells.filter(a0=0), on=["a1", "a2", "a3"])
+    overlap = both["n"] * both["n_right"] / (both["n"] + both["n_right"])
+    effect = one(result, attribute="a0", level="1")
+    assert effect["estimate"] == pytest.approx(np.average(both["mean"] - both["mean_right"], weights=overlap))
+    equal = one(eh.amce(own, population={"a1": dict.fromkeys("0123", 0.25)}), attribute="a0", level="1")
+    assert effect["std_error"] < 0.85 * equal["std_error"]
+
+
+@pytest.mark.parametrize("profiles, reason", [("fresh", "differ in these levels alone"), ("fixed", "determine it")])
+def test_the_dummies_of_one_brand_have_no_adjusted_means_and_spoil_no_others(rng, profiles, reason):
+    brand = rng.integers(3, size=(200, 4, 1))
+    levels = np.stack([brand == 0, brand == 1, brand == 2, rng.integers(2, size=brand.shape)], axis=-1)
+    own = study(drawn.frame(levels, brand + rng.normal(size=brand.shape)), (2,) * 4, design={"profiles": profiles})
+    table = eh.means(own).part("adjusted").table
+    assert table["estimate"].is_null().to_list() == [True] * 6 + [False] * 2
+    assert reason in table["note"][0] and table["estimate"][6:].to_list() == pytest.approx([1, 1], abs=0.15)
+
+
+def test_checks_describe_only_what_they_tested(rng):
+    levels = drawn.random_levels(rng, (2,), 300, 8, 1)
+    table = drawn.frame(levels, rng.integers(2, size=(300, 8, 1)))
+    own = eh.Study(table, outcome="y", respondent="id", attributes=["a0"])
+    assert eh.checks(own).method.summary == "" and FactKind.REPEATED_PROMPTS not in facts(own)
+    summary = eh.checks(study(table, (2,))).method.summary
+    assert "early and late" in summary and "independent" not in summary

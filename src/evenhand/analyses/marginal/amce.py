@@ -8,6 +8,7 @@ from evenhand.analyses.marginal.omnibus import tests_table
 from evenhand.analyses.marginal.population import target_shares
 from evenhand.analyses.marginal.result import Effects, Wording, cell_fits, crossed_pairs, marginal_result
 from evenhand.analyses.shared.entry import analysis, need_attributes
+from evenhand.core.errors import listing
 from evenhand.core.options.marginal import AmceOptions
 from evenhand.study.study import Study
 
@@ -17,9 +18,10 @@ WORDING = Wording(
     "Change in the mean outcome when a level replaces its attribute's reference, averaged over the other attributes",
     "We estimated average marginal component effects (Hainmueller, Hopkins and Yamamoto 2014)",
 )
-STRATA = (
-    "Effects of restricted attributes are averaged with equal weight over the strata in which both levels occur; the "
-    "column strata counts them."
+STRATA = "Effects of restricted attributes are averaged with equal weight over the strata in which both levels occur."
+OVERLAP = (
+    "Effects of {} are averaged over the strata in which both levels occur. Some of those hold very few profiles, so "
+    "each weighs by its profiles of the two levels."
 )
 CROSSED = "Effects of crossed attributes are averaged over each other's levels with equal or target weights."
 
@@ -29,9 +31,10 @@ def amce(study: Study, options: AmceOptions) -> Effects:
     """The effect of each level on the outcome, against its attribute's reference level.
 
     One least-squares regression on all attributes is fitted in each `by` cell, with clustered errors. Attributes
-    that the design restricts, or that `interactions` names, are fully crossed, and their effects are averaged with
-    equal weight over the strata in which both levels occur. For a fixed set of choice tasks, or conditions that
-    differ in allowing ties, a conditional logit is averaged over the full factorial instead.
+    that the design restricts, or that `interactions` names, are fully crossed, and their effects are averaged over
+    the strata in which both levels occur: with equal weight, unless some strata are nearly empty. For a fixed set of
+    choice tasks, or conditions that differ in allowing ties, a conditional logit is averaged over the full factorial
+    instead.
 
     Returns
     -------
@@ -55,9 +58,11 @@ def amce(study: Study, options: AmceOptions) -> Effects:
     rows = [row for fits in cells for row in effects(fits)]
 
     notes, effective_rows = [], None
-    if estimands.rules:
+    if by_overlap := estimands.main.by_overlap:
+        notes.append(OVERLAP.format(listing(by_overlap)))
+    if any(name not in by_overlap for rule in estimands.rules for name in rule):
         notes.append(STRATA)
-    if pairs:
+    if any(first.name not in by_overlap for first, _ in pairs):
         notes.append(CROSSED)
     if population and (weights := estimands.main.weights) is not sample.weights and weights is not None:
         effective_rows = float(weights.sum() ** 2 / (weights @ weights))  # Kish (1965)

@@ -31,11 +31,14 @@ FAILURES = {
         "{} counts differently in the top and the bottom half of the table",
     ),
 }
-SUMMARY = (
-    "We tested that the attributes were independent of each other and of the conditions, wherever the design made them "
-    "so (Pearson's test, with Rao and Scott's correction for clustering), and that neither position nor order "
-    "mattered. A check counts as failed below p = 0.01, after Holm's adjustment within its kind."
-)
+TESTED = {
+    q.BALANCE: "the attributes were independent of each other and of any conditions, wherever the design made them so "
+    "(Pearson's test, with Rao and Scott's correction for clustering)",
+    q.POSITION: "a profile's position did not change its outcome",
+    q.EFFECTS_BY_POSITION: "effects were the same in each position",
+    q.EFFECTS_BY_TASK_ORDER: "effects were the same in early and late tasks",
+    q.EFFECTS_BY_ATTRIBUTE_ORDER: "an attribute's row in the table did not change its effect",
+}
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,23 @@ def checks(study: Study, options: Scope) -> Result:
     flags = respondent_flags(sample).items()
     flag_rows = [Row(q.FLAG, name, more={"estimate": on.mean(), "n": on.sum()}) for name, on in flags]
     estimand, details = "Shares, and tests of balance and order", ChecksDetails(facts, failed)
-    method = record(study, "checks", "Design checks", estimand, details=details, summary=SUMMARY, columns=shown("n"))
+    method = record(
+        study, "checks", "Design checks", estimand, details=details, summary=_summary(tests), columns=shown("n")
+    )
     notes = [*(f"Check failed: {each}." for each in failed), *(fact.sentence for fact in facts if not fact.failed)]
     table = long_table((), [*_frequencies(sample), *tests, *flag_rows])
     return Result(content=table, notes=(*study.notes, *notes), method=method, context=study.context(()))
+
+
+def _summary(tests: Sequence[Row]) -> str:
+    """What was tested, for a methods section; empty if the design left nothing to test."""
+    run = {row.quantity for row in tests if "p_value" in row.more}
+    if not run:
+        return ""
+    claims = "; that ".join(claim for quantity, claim in TESTED.items() if quantity in run)
+    return (
+        f"We tested that {claims}. A check counts as failed below p = {ALARM}, after Holm's adjustment within its kind."
+    )
 
 
 def _frequencies(sample: Sample) -> list[Row]:

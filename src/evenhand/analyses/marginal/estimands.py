@@ -134,7 +134,17 @@ class Estimands:
         if self.population and not self.by_logit and not self.fixed_set:
             weights = population_weights(sample, terms.blocks, self.population)
             used = used if weights.all() else _both(used, weights > 0)
-        return Model(sample, terms, clusters, weights, used, self.population, self.fixed_set, self.by_logit)
+        by_overlap = self._lopsided(terms)
+        return Model(sample, terms, clusters, weights, used, self.population, self.fixed_set, self.by_logit, by_overlap)
+
+    def _lopsided(self, terms: Terms) -> list[str]:
+        """The restricted attributes of which some combinations are rare, unless a population gives their weights."""
+        restricted, found = {name for rule in self.rules for name in rule}, []
+        for block in terms.blocks:
+            names = [factor.name for factor in block.factors]
+            if restricted.intersection(names) and self.population.keys().isdisjoint(names) and block.is_lopsided:
+                found += names
+        return found
 
     def _match_model(self, name: str) -> Model:
         """Among those who can match, and within their own values, since some values meet their like more often."""

@@ -1,13 +1,17 @@
 """The account of the randomisation, in sentences."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from evenhand.analyses.marginal.wording import ITEMS, NESTED, WITH_PLACE
 from evenhand.core.errors import counted, listing
+from evenhand.study.columns import Factor
 from evenhand.study.randomisation.restrictions import in_words
 from evenhand.study.sample import Sample
+
+FEW_PROFILES = 16  # with so few kinds, as in an audit of names, profiles recur though no prompt was put twice
 
 
 class FactKind(StrEnum):
@@ -115,7 +119,8 @@ def _places(sample: Sample) -> Iterator[Fact]:
 
 def _recurrences(sample: Sample) -> Iterator[Fact]:
     drawn = sample.randomisation
-    if drawn.repetitions > 1:
+    kinds = math.prod(len(each.levels) if isinstance(each, Factor) else math.inf for each in drawn.attributes)
+    if (sample.columns.settings.design.prompt or kinds > FEW_PROFILES) and drawn.repetitions > 1:
         sentence = f"As far as the attributes show, each prompt was put about {drawn.repetitions:,} times."
         yield Fact(FactKind.REPEATED_PROMPTS, (), sentence)
     if drawn.common_tasks is not None and drawn.fixed_set is None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.analyses.marginal.model import NOT_IDENTIFIED, CellFit, Contrast
+from evenhand.analyses.marginal.model import NO_STRATUM, NOT_IDENTIFIED, CellFit, Contrast
 from evenhand.analyses.shared.subgroups import EMPTY
 from evenhand.numerics.estimate import Estimate
 from evenhand.study.columns import Factor
@@ -56,6 +56,10 @@ class Levels:
         means = [each if each.weights is None else Contrast(overall + each.weights) for each in self._deviations]
         return dict(zip(self.factor.levels, self.fit.estimates(means)))
 
+    def why_no_mean(self, level: str) -> str:
+        """Why `means` has None for a level."""
+        return self._deviations[self.factor.index(level)].reason or NOT_IDENTIFIED
+
     def contrast(self, level: str, versus: str) -> Estimate | None:
         """The AMCE of `level` with `versus` as the reference: over the strata in which both occur."""
         return self.fit.estimates([self.between(level, versus)])[0]
@@ -101,6 +105,9 @@ class Levels:
         for i, (level, own) in enumerate(zip(self.factor.levels, shares)):
             if level in self.barred or not self.counts[level] or not own.any():
                 found.append(Contrast(None, self.barred.get(level, EMPTY)))
+                continue
+            if (level_given_stratum[i, own > 0] == 1).all() and np.count_nonzero(shares.any(axis=1)) > 1:
+                found.append(Contrast(None, NO_STRATUM))
                 continue
             table = (np.eye(len(shares), 1, -i) - level_given_stratum) * own / own.sum()
             weights = np.zeros(self.fit.design.width)

@@ -12,7 +12,7 @@ from evenhand.analyses.marginal import quantities as q
 from evenhand.analyses.marginal.effects import effects, fill
 from evenhand.analyses.marginal.estimands import CellFits, Estimands, choose_estimands
 from evenhand.analyses.marginal.levels import Levels
-from evenhand.analyses.marginal.model import NOT_IDENTIFIED, Contrast
+from evenhand.analyses.marginal.model import Contrast
 from evenhand.analyses.marginal.omnibus import tests_table
 from evenhand.analyses.marginal.pairs import rivals, untied
 from evenhand.analyses.marginal.result import Effects, Wording, cell_fits, crossed_pairs, marginal_result
@@ -39,6 +39,8 @@ CONFOUNDED = (
     "The levels of {} did not all come with the same other attributes, whose effects their means also hold. Each is "
     "tested against the mean that this company alone would give (chance); the table 'adjusted' takes it out."
 )
+TESTED_AGAINST_ONE_IN_J = "p tests each mean against choosing at random."
+TESTED_AGAINST_MEAN = "p tests each mean against that of all profiles."
 NEVER_MET = "Not estimable: these levels never met here."
 MET_IN_FIXED_PAIRS = "Not estimable: these levels met in a few fixed pairs, which differ in other attributes too."
 
@@ -74,6 +76,7 @@ def means(study: Study, options: MeansOptions) -> Effects:
     if estimands.drop_ties and (estimands.fixed_set or options.strata):
         raise SettingsError('ties = "drop" cannot go with strata, or with a fixed set of tasks. Remove it.')
     confounded = _confounded(estimands) if options.restrictions == "detect" or options.strata else set()
+    notes.append(TESTED_AGAINST_ONE_IN_J if _luck(sample) is not None else TESTED_AGAINST_MEAN)
     if confounded and not _by_model(estimands):
         notes.append(CONFOUNDED.format(listing(f.name for f in sample.factors if f.name in confounded)))
     cells, rows = cell_fits(estimands, options.variance), []
@@ -143,10 +146,10 @@ def _model_means(fits: CellFits) -> list[EstimateRow]:
 def _adjusted_rows(levels: Levels, quantity: Quantity) -> list[EstimateRow]:
     rows, cell = [], levels.fit.group.cell
     for level, mean in levels.means.items():
-        deviation, count = levels.deviations[level], levels.counts[level]
+        deviation = levels.deviations[level]
         overall = mean - deviation if mean and deviation else None
-        note = None if mean else levels.barred.get(level, NOT_IDENTIFIED if count else EMPTY)
-        more = {"chance": overall.value if overall else None, "n": count}
+        note = None if mean else levels.why_no_mean(level)
+        more = {"chance": overall.value if overall else None, "n": levels.counts[level]}
         rows.append(EstimateRow(quantity, levels.factor.name, level, cell, note, more, mean, null=overall))
     return rows
 

@@ -19,7 +19,8 @@ from evenhand.study.randomisation.fixed_sets import FixedSet
 from evenhand.study.sample import Rows, Sample
 
 NO_REFERENCE = "Not estimable: no profile here has the level that it is compared with."
-NO_STRATUM = "Not estimable: the design never lets these levels share a stratum."
+NO_STRATUM = "Not estimable: no two profiles differ in these levels alone, since other attributes always change too."
+THIN_STRATA = "Not estimable: too few profiles differ in these levels alone, since other attributes change too."
 NOT_IDENTIFIED = "Not estimable: here it does not vary, or other attributes determine it."
 
 
@@ -45,6 +46,8 @@ class Model:
         The few vignettes or tasks that were shown, if so. Means are then averaged over the full factorial.
     by_logit
         Whether choices are fitted by a conditional logit, and not by least squares.
+    by_overlap
+        The attributes whose strata weigh by their rows, since equal weights would rest on a few rare combinations.
     spent
         The number of coefficients that CR1 allows for, if not all.
     """
@@ -57,6 +60,7 @@ class Model:
     population: Mapping[str, np.ndarray] = field(default_factory=dict)
     fixed_set: FixedSet | None = None
     by_logit: bool = False
+    by_overlap: Sequence[str] = ()
     spent: int | None = None
 
     @cached_property
@@ -91,9 +95,15 @@ class CellFit:
 
     @cached_property
     def average_profile(self) -> np.ndarray:
-        """The mean of each column over the profiles that estimates are averaged over."""
+        """The mean of each column over the profiles that estimates are averaged over.
+
+        Those are the profiles shown, unless there is a factorial whose mean the fit identifies. It does not where
+        some attributes determine another, as the dummies of one brand do.
+        """
         if self.model.by_logit or self.model.fixed_set:
-            return self.model.factorial.within(self.counts).mean()
+            profile = self.model.factorial.within(self.counts).mean()
+            if self.estimates([Contrast(profile)])[0]:
+                return profile
         weights = np.ones(self.size) if self.model.weights is None else self.model.weights[self.rows]
         return self.design.project(weights) / max(weights.sum(), 1e-300)
 
@@ -108,11 +118,14 @@ class CellFit:
             return Contrast(None, EMPTY)
         if not all(self.count(at) for _, at in corners[1:]):
             return Contrast(None, NO_REFERENCE)
-        block, columns = self.model.terms.block_of(next(iter(corners[0][1])))
+        model, name = self.model, next(iter(corners[0][1]))
+        block, columns = model.terms.block_of(name)
         weights = np.zeros(self.design.width)
-        weights[columns], strata = block.contrast(corners, self.counts[columns], self.model.population)
+        weights[columns], strata = block.contrast(
+            corners, self.counts[columns], model.population, by_overlap=name in model.by_overlap
+        )
         if not strata:
-            return Contrast(None, NO_STRATUM, 0)
+            return Contrast(None, THIN_STRATA if name in model.by_overlap else NO_STRATUM, 0)
         return Contrast(weights, None, strata)
 
     def mean_at(self, name: str, weights: np.ndarray) -> Contrast:

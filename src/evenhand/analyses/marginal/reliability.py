@@ -58,7 +58,7 @@ def corrected(
         error_rates = dict.fromkeys(sample.cells.labels, _error_rate(Estimate(options.reliability)))
         source = f"assuming {options.reliability:.0%} agreement"
     twins = [_twin(row, error_rates.get(row.cell, UNDEFINED)) for row in entries]
-    return twins, [f"Rows whose quantity ends in '_corrected' allow for response error, {source}."]
+    return twins, [f"Corrected estimates allow for response error, {source}."]
 
 
 def reliability_table(sample: Sample, options: MarginalOptions, result: Result) -> Result:

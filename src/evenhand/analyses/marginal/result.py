@@ -19,6 +19,7 @@ from evenhand.analyses.shared.subgroups import subgroups
 from evenhand.core.column import Column, Role
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import folded
+from evenhand.core.method import Counts
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell
@@ -151,9 +152,8 @@ def marginal_result(
         columns=COLUMNS,
         summary=wording.summary(words.opening, estimands, wording.methods(estimands, bool(twins))),
     )
-    if estimands.used is not None and method.counts:
-        ledger = method.counts.left_out + estimands.left_out
-        method = replace(method, counts=replace(method.counts, rows=int(estimands.used.sum()), left_out=ledger))
+    assert method.counts is not None
+    method = replace(method, counts=_as_fitted(method.counts, estimands))
 
     parts = {"differences": Estimates.differences} if len(sample.cells.labels) > 1 else {}
     parts = {**parts, **further}
@@ -174,3 +174,13 @@ def marginal_result(
         printed=("tests", "pairwise", "reliability"),
         cells={fits.group.cell: fits for fits in cells},
     )
+
+
+def _as_fitted(counts: Counts, estimands: Estimands) -> Counts:
+    """The study's counts, less the tasks that the design rules out, and with the item if it became a cluster."""
+    if estimands.used is not None:
+        counts = replace(counts, rows=int(estimands.used.sum()), left_out=counts.left_out + estimands.left_out)
+    if estimands.fixed_set and estimands.clustered_by_item:
+        cluster = [*counts.cluster, wording.ITEMS[estimands.fixed_set.unit]]
+        counts = replace(counts, cluster=cluster, clusters=min(counts.clusters, estimands.fixed_set.size))
+    return counts

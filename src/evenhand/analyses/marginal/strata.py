@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from evenhand.numerics.grouping import renumber
 from evenhand.study.columns import Factor
 
 Corner = tuple[float, Mapping[str, int]]  # a sign, and a level of some of the attributes
+# A combination is rare if it has fewer rows than this, and under this part of the average combination's.
+RARE_ROWS, RARE_SHARE = 10, 0.1
+# The residuals of a combination with n rows show only (n - 1) / n of its variance, and those of a single row none.
+LEAST_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -23,19 +28,35 @@ class Block:
     size: int
     index: np.ndarray  # an axis for each attribute: the combination's code, or -1 if it never occurs
 
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Of each combination, in the whole sample."""
+        return np.bincount(self.codes, minlength=self.size)
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether rare combinations would give most of the variance, sum 1/n, of an average with equal weights."""
+        rare = self.rows < min(RARE_ROWS, RARE_SHARE * self.rows.mean())
+        return bool(np.average(rare, weights=1 / self.rows) > 0.5)
+
     def contrast(
-        self, corners: Sequence[Corner], counts: np.ndarray, shares: Mapping[str, np.ndarray]
+        self, corners: Sequence[Corner], counts: np.ndarray, shares: Mapping[str, np.ndarray], *, by_overlap: bool
     ) -> tuple[np.ndarray, int]:
         """The signed sum of `corners`, averaged over the strata of the other attributes in which all corners occur.
 
-        Strata weigh equally, or by the target `shares` of their levels. Returns the contrast and the strata used.
+        Strata weigh equally, or by the target `shares` of their levels. `by_overlap`, they weigh 1 / sum(1 / n) over
+        the corners' rows n (Li, Morgan and Zaslavsky 2018), and each corner needs a few. Returns the contrast and the
+        strata used.
         """
         free = [factor for factor in self.factors if factor.name not in corners[0][1]]
         cells = [self.index[tuple(at.get(f.name, slice(None)) for f in self.factors)].ravel() for _, at in corners]
         weight = np.ones(1)
         for factor in free:
             weight = np.outer(weight, shares.get(factor.name, np.ones(len(factor.levels)))).ravel()
-        used = np.all([(cell >= 0) & (counts[cell] > 0) for cell in cells], axis=0) & (weight > 0)
+        least = 1
+        if by_overlap:
+            weight, least = 1 / np.sum([1 / self.rows[cell] for cell in cells], axis=0), LEAST_ROWS
+        used = np.all([(cell >= 0) & (counts[cell] >= least) for cell in cells], axis=0) & (weight > 0)
         contrast = np.zeros(self.size)
         for (sign, _), cell in zip(corners, cells):
             contrast[cell[used]] += sign * weight[used] / max(weight[used].sum(), 1e-300)
