@@ -1,7 +1,6 @@
 """Audit a model that screens applicants: draw the design, ask the model, and give the gaps."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from evenhand.analyses.gaps.gaps import gaps
@@ -17,6 +16,7 @@ from evenhand.screening.log import missing_requests
 from evenhand.screening.plan import read_plan
 from evenhand.screening.preview import preview
 from evenhand.screening.sending import send_missing
+from evenhand.screening.summary import Screened
 from evenhand.study.study import Study, as_study
 
 SERVER_KEYS = frozenset({"base_url", "structured", "timeout", "retries", "parameters"})
@@ -33,8 +33,8 @@ def screen(study: Any, **keys: Any) -> Result:
     Returns
     -------
     Result
-        That of `gaps`, with errors that count names and documents as samples. With `dry_run`, the quantity
-        "detectable", and ``method["sample_prompts"]``.
+        That of `gaps`, with errors that count names and documents as samples. It prints as each protected
+        attribute's differences. With `dry_run`, the quantity "detectable", and ``method["sample_prompts"]``.
 
     Examples
     --------
@@ -85,7 +85,7 @@ def screen(study: Any, **keys: Any) -> Result:
         result = gaps(study)
     except EvenhandError as error:
         raise type(error)(f"{preface} The log gives no gaps: {error}") from None
-    return replace(result, notes=(account, *result.notes))
+    return Screened.of(result, account)
 
 
 show_keywords(screen, ScreenOptions, "study\n    A study with [screen], or the path of its file.", Result)

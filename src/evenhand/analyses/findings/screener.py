@@ -1,18 +1,22 @@
 """Two more questions for an audit of a screener: the gap of each model and prompt, and who gets an answer at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
-from evenhand.analyses.findings.claims import Family, Finding, Question, adjusted
+from evenhand.analyses.findings.claims import CHANGE_IN_GAP, GAP, Family, Finding, Question, Verdict, adjusted
 from evenhand.analyses.findings.evidence import AS_RECORDED, Evidence
-from evenhand.analyses.findings.how_much import Compared, Pair, compared, gap_claim, gaps_of
+from evenhand.analyses.findings.how_much import Compared, Pair, against_others, compared, gap_claim, gaps_of
+from evenhand.analyses.findings.tables import COLUMNS
 from evenhand.analyses.findings.words import Design, in_words
-from evenhand.analyses.gaps.gaps import gaps
-from evenhand.core.context import Condition
+from evenhand.analyses.gaps.gaps import Gaps, gaps
+from evenhand.analyses.shared.inference import EstimateRow, tabulate
+from evenhand.core.context import Condition, Crossed
 from evenhand.core.quantity import Quantity
+from evenhand.core.result import Result
 from evenhand.readers.layouts.screen_replies import ReplyKind
 
 GAP_IN_CONDITION = Quantity("gap_in_condition")
@@ -35,16 +39,65 @@ def families(evidence: Evidence) -> Iterator[Family]:
         yield from _answer_families(evidence)
 
 
+def reconciled(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
+    """A gap can be clear in one part of an audit without the parts differing clearly. Say the two in that order."""
+    local = {row.attribute for row in rows if row.quantity == GAP_IN_CONDITION}
+    kept, reworded, words = [], [], evidence.words
+    for row in rows:
+        if row.quantity == CHANGE_IN_GAP and row.verdict is Verdict.UNCLEAR and row.attribute in local:
+            columns = " or by ".join(sorted(map(words.attribute, evidence.conditions)))
+            sentence = (
+                f"{words.attribute(str(row.attribute))}: a gap that is clear in one part of the audit may be as large "
+                f"in the others. Set against each other by {columns}, the gaps do not clearly differ; the data allow "
+                f"a difference of up to {words.size(row.more['largest'])} {words.unit}."
+            )
+            reworded.append(replace(row, sentence=sentence))
+        else:
+            kept.append(row)
+    return kept + reworded
+
+
+def has_parts(evidence: Evidence) -> bool:
+    """Whether this is an audit of a screener with several models or prompts."""
+    return evidence.design is Design.SCREENER and bool(evidence.conditions and evidence.protected)
+
+
+def parts_table(evidence: Evidence, overall: Mapping[str, Compared], result: Result) -> Result:
+    """Each protected level's gap under each model and prompt, against the level that "how much" sets it against."""
+    fit, rows = _fit_by(evidence, list(evidence.conditions)), []
+    column = Crossed(*fit.context.by)
+    for name in evidence.protected:
+        versus, labels = overall[name].anchor, list(overall[name].levels.counts)
+        for levels, level in product((each for each in fit.comparisons if each.attribute == name), labels):
+            gap = against_others(levels, level, labels) if versus is None else levels.contrast(level, versus)
+            if gap and level != versus:
+                given = Condition(column, Crossed(*map(str, levels.cell)))
+                rows.append(EstimateRow(GAP, name, level, more={"versus": versus, "given": given}, estimate=gap))
+    table, title = tabulate((), rows, result.method.confidence), "Gap of each level under each model and prompt"
+    return result.derive("screeners", title, table, figure="gaps", columns=COLUMNS)
+
+
+def _fit_by(evidence: Evidence, columns: Sequence[str]) -> Gaps:
+    """`gaps` in each combination of some columns, made once."""
+    if len(columns) == 1:
+        return evidence.audit(columns[0])
+    key = "gaps", Crossed(*columns), None
+    if key not in evidence.fits:
+        evidence.fits[key] = gaps(evidence.study, by=columns, **AS_RECORDED, **evidence.scope)
+    return evidence.fits[key]
+
+
 def _condition_families(evidence: Evidence) -> Iterator[Family]:
     """Models are separate products, and a user runs one prompt. An average could hide the one that is biased."""
+    if not has_parts(evidence):
+        return
     columns = list(evidence.conditions)
-    groupings = [columns] if columns else []
-    groupings += [[MODEL]] if MODEL in columns and len(columns) > 1 else []
-    fits = [(by, gaps(evidence.study, by=by, **AS_RECORDED, **evidence.scope)) for by in groupings]
-    for name in evidence.protected if fits else ():
+    groupings = [columns, [MODEL]] if MODEL in columns and len(columns) > 1 else [columns]
+    for name in evidence.protected:
         found = []
-        for by, fit in fits:
-            for levels in sorted((each for each in fit.comparisons if each.attribute == name), key=lambda c: c.cell):
+        for by in groupings:
+            comparisons = [each for each in _fit_by(evidence, by).comparisons if each.attribute == name]
+            for levels in sorted(comparisons, key=lambda each: each.cell):
                 own = compared(name, levels, evidence.words.confidence)
                 found += [Local(dict(zip(by, map(str, levels.cell))), own, pair.downwards()) for pair in own.pairs]
         p_values = adjusted([each.pair.estimate for each in found])
