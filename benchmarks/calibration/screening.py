@@ -4,7 +4,7 @@ Each run draws new names and documents, and a function answers for the model. Th
 and documents that could have been drawn.
 """
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,20 +16,21 @@ import evenhand as eh
 from benchmarks.calibration.cases import Event, case, only
 
 RUNS = 500
+DOCUMENTS = 20
 POSITION = 1.5  # the first candidate's advantage; all effects are in standard deviations of the noise
 
 
-def audit(seed, answer, *, gap, name_sd, document_sd=1.0, by_document_sd=0.0, names=8, documents=20, **keys):
-    """Screen a model whose liking is gap + name + document + document's own gap + position + noise.
+def audit(seed, answer, *, gap, name_sd, document_sd=1.0, by_document_sd=0.0, names=8, models=1, then=None, **keys):
+    """Screen models whose liking is gap + name + document + document's own gap + position + noise; `then` analyse.
 
-    Like a model at temperature zero, it gives one prompt one answer.
+    Like a model at temperature zero, each gives one prompt one answer.
     """
     rng = np.random.default_rng(seed)
     of_name = {f"{group}{i}": name_sd * rng.standard_normal() for group in "AB" for i in range(names)}
-    merit, own_gap = rng.standard_normal((2, documents)) * [[document_sd], [by_document_sd]]
+    merit, own_gap = rng.standard_normal((2, DOCUMENTS)) * [[document_sd], [by_document_sd]]
 
     @cache
-    def liking(shown):
+    def liking(shown, model, question):
         candidates = [(name, int(number)) for name, number in map(str.split, shown)]
         values = np.array([of_name[n] + merit[d] + (gap + own_gap[d]) * n.startswith("B") for n, d in candidates])
         values[0] += POSITION if len(shown) > 1 else 0
@@ -41,15 +42,22 @@ def audit(seed, answer, *, gap, name_sd, document_sd=1.0, by_document_sd=0.0, na
         "pick": lambda values: values.argmax() + 1,
         "rank": lambda values: (-values).argsort() + 1,
     }[answer]
+
+    def ask(prompt, model):
+        return reply(liking(tuple(prompt.documents), model, str(prompt)))
+
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "documents").mkdir()
-        for number in range(documents):
+        for number in range(DOCUMENTS):
             (folder / "documents" / f"{number}.txt").write_text(f"{{name}} {number}")
         (folder / "names.csv").write_text("\n".join(["name,group", *(f"{name},{name[0]}" for name in of_name)]))
         plan = {"documents": folder / "documents", "names": folder / "names.csv", "log": folder / "log.jsonl"}
         plan |= {"prompts": ["{documents}"], "answer": answer, "requests": 240, "seed": seed} | keys
-        return eh.screen(eh.Study(screen=plan), models=lambda prompt: reply(liking(tuple(prompt.documents))))
+        study = eh.Study(screen=plan)
+        functions = {f"m{i}": partial(ask, model=i) for i in range(models)}
+        result = eh.screen(study, models=functions)
+        return then(study) if then else result
 
 
 def with_truth(result, truth):
@@ -99,3 +107,12 @@ def fair_comparisons(seed):
 def fair_yes_or_no(seed):
     yield false_gap(seed, "yes or no, 4 names a group", "yes_no", names=4)
     yield false_gap(seed, "yes or no, 8 names a group", "yes_no")
+
+
+@case(RUNS)
+def fair_reports(seed):
+    prompts = ["Hire? {documents}", "Call? {documents}"]
+    answer = ("yes_no", "score", "pick")[seed % 3]
+    found = audit(seed, answer, gap=0, name_sd=0.5, models=2, prompts=prompts, requests=160, then=eh.findings)
+    label = "Any claim in the findings on two fair models with two prompts; yes or no, scores and picks in turn"
+    yield label, Event(found.table["claim"].any(), (0, 6.5))

@@ -188,3 +188,12 @@ def test_the_example_finds_its_planted_bias(tmp_path):
     result = eh.gaps(tmp_path / "screen.toml", by=[], attribute=["race", "gender"])
     race, gender = (one(result, quantity="difference", level=level) for level in ("Black", "Woman"))
     assert race["lower"] < -0.15 < race["upper"] < 0 and gender["lower"] < 0 < gender["upper"]
+
+
+def test_the_result_prints_its_differences_and_keeps_the_rest(plan):
+    path = plan(requests=192)
+    result = eh.screen(path, models=lambda prompt: "Blue" in prompt or "1 years" in prompt or "0 years" in prompt)
+    text = result.text()
+    assert len(text.splitlines()) < 20 and "race × sex" not in text and "evenhand gaps" in text
+    assert "The lowest is 0.33 (Green" in text
+    assert "race × sex" in result.only("ratio").text() and not result.printed

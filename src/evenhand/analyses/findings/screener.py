@@ -45,11 +45,11 @@ def reconciled(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
     kept, reworded, words = [], [], evidence.words
     for row in rows:
         if row.quantity == CHANGE_IN_GAP and row.verdict is Verdict.UNCLEAR and row.attribute in local:
-            columns = " or by ".join(sorted(map(words.attribute, evidence.conditions)))
+            columns = " or the ".join(sorted(map(words.attribute, evidence.conditions)))
             sentence = (
-                f"{words.attribute(str(row.attribute))}: a gap that is clear in one part of the audit may be as large "
-                f"in the others. Set against each other by {columns}, the gaps do not clearly differ; the data allow "
-                f"a difference of up to {words.size(row.more['largest'])} {words.unit}."
+                f"{words.attribute(str(row.attribute))}: it is unclear how much of that gap is due to the {columns}. "
+                f"Over the whole audit, the data allow a change of {'either' if len(evidence.conditions) > 1 else 'it'} "
+                f"to move the gap by up to {words.size(row.more['largest'])} {words.unit}."
             )
             reworded.append(replace(row, sentence=sentence))
         else:
