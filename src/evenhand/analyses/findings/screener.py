@@ -46,9 +46,10 @@ def reconciled(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
     for row in rows:
         if row.quantity == CHANGE_IN_GAP and row.verdict is Verdict.UNCLEAR and row.attribute in local:
             columns = " or the ".join(sorted(map(words.attribute, evidence.conditions)))
+            which = "either" if len(evidence.conditions) > 1 else "it"
             sentence = (
                 f"{words.attribute(str(row.attribute))}: it is unclear how much of that gap is due to the {columns}. "
-                f"Over the whole audit, the data allow a change of {'either' if len(evidence.conditions) > 1 else 'it'} "
+                f"Over the whole audit, the data allow a change of {which} "
                 f"to move the gap by up to {words.size(row.more['largest'])} {words.unit}."
             )
             reworded.append(replace(row, sentence=sentence))
