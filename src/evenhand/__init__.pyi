@@ -301,6 +301,8 @@ def partworths(
     seed: int = 1,
     interval: Literal["equal-tailed", "highest-density"] = "equal-tailed",
     profiles: Mapping[str, Mapping[str, Label]] = {},
+    strata: Label | Sequence[Label] = [],
+    restrictions: Literal["detect", "ignore"] = "detect",
     likelihood: Literal["tasks", "rows"] = "tasks",
     clustered: bool = True,
     position: bool = True,
@@ -341,6 +343,10 @@ def partworths(
         Interval kind.
     profiles
         Named profiles. Attributes not given are at their reference level.
+    strata
+        Columns within whose levels the attributes were randomised.
+    restrictions
+        detect allows for how the profiles were drawn; ignore assumes fresh, free draws.
     likelihood
         tasks compares profiles within a task; rows models each profile alone.
     clustered
@@ -566,6 +572,8 @@ def beliefs(
     cluster: Label | Sequence[Label] = [],
     weights: str | None = None,
     confidence: float = 0.95,
+    strata: Label | Sequence[Label] = [],
+    restrictions: Literal["detect", "ignore"] = "detect",
     group: str | None = None,
     successes: str | None = None,
     trials: Label | None = None,
@@ -596,6 +604,10 @@ def beliefs(
         Column of sampling weights.
     confidence
         Level of every interval.
+    strata
+        Columns within whose levels the attributes were randomised.
+    restrictions
+        detect allows for how the profiles were drawn; ignore assumes fresh, free draws.
     group
         Column with the candidate's group.
     successes

@@ -12,7 +12,7 @@ from evenhand.numerics.families import IndexModel, Terms
 from evenhand.numerics.grouping import CHUNK, first_rows
 from evenhand.numerics.threads import over_columns
 
-LEAST_LOG_ODDS = -300.0  # against the best of a ranking; the square of these odds is still above zero
+LEAST_LOG_ODDS = -300.0  # the square of these odds is still above zero, and that of their inverse finite
 
 
 @dataclass(frozen=True)

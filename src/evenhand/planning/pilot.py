@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from evenhand.analyses.shared.posterior import plan_keys
+from evenhand.analyses.shared.posterior import pooled_effects, pooled_values
 from evenhand.core.errors import SettingsError
 from evenhand.core.options.planning import Effects
 from evenhand.planning.plan import ByLevel, Plan
@@ -30,7 +30,6 @@ ATTENUATION = (16 * 3**0.5 / (15 * np.pi)) ** 2  # c^2 in beta / sqrt(1 + c^2 va
 class Pilot:
     """A saved fit. The tables are by attribute and level, and leave out what the fit does not give."""
 
-    levels: dict[str, list[str]]
     effects: Effects
     taste_sd: Effects
     errors: Effects
@@ -38,6 +37,10 @@ class Pilot:
     respondents: int
     profiles: int  # that compete in a task; 1 for yes or no
     answers: float  # independent answers from each respondent
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        return {name: list(levels) for name, levels in self.effects.items()}
 
 
 class Contrast(NamedTuple):
@@ -137,30 +140,17 @@ class _Population:
 
 
 def _pilot(table: list[dict[str, Any]], method: dict[str, Any]) -> Pilot:
-    keys = plan_keys(table, method)
-    pooled = [row for row in table if not any(row[name] for name in method["by_levels"])]
-
-    def by_level(column: str, *quantities: str) -> Effects:
-        found: Effects = {}
-        for row in pooled:
-            if (
-                row["quantity"] in quantities
-                and row[column]
-                and row["level"] in keys["effects"].get(row["attribute"], ())
-            ):
-                found.setdefault(row["attribute"], {})[row["level"]] = row[column]
-        return found
-
+    effects = pooled_effects(table, method)
+    spreads = pooled_values(table, method, quantities=["sd"])
     competing = method["outcome_type"] in ("choice", "rank")
     profiles = round(method["rows"] / method["tasks"]) if competing else 1
     answers = method["tasks" if competing else "rows"] / method["respondents"]
     if method["outcome_type"] == "rank":  # picks among k, k - 1, ..., each with information 1 - 1/k at zero effects
         answers *= sum(1 - 1 / left for left in range(2, profiles + 1)) / (1 - 1 / profiles)
     return Pilot(
-        levels=keys["levels"],
-        effects=keys["effects"],
-        taste_sd=by_level("estimate", "sd") if method["analysis"] == "tastes" else {},
-        errors=by_level("std_error", "average", "partworth"),
+        effects=effects,
+        taste_sd={name: own for name, own in spreads.items() if name in effects and any(own.values())},
+        errors=pooled_values(table, method, "std_error", ["average", "partworth"]),
         design_effects=method.get("pilot", {}).get("design_effect", {}),
         respondents=method["respondents"],
         profiles=profiles,

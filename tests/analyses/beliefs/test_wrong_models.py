@@ -19,6 +19,7 @@ from benchmarks.calibration.beliefs import (
     noisy,
     slider,
 )
+from evenhand.analyses.beliefs import fits
 from evenhand.analyses.beliefs.quantities import Doubt
 
 
@@ -47,6 +48,19 @@ def test_voters_who_never_see_race_are_not_convicted(rule, keys):
         assert one(each.part("linearity"))["p_value"] < 0.001
         assert each.notes[0].startswith("The data reject the linear model")
         assert doubt_of(each, "updating") is Doubt.MISFIT
+
+
+@pytest.mark.parametrize(("shift", "least"), [(fits.SLIGHT_SHIFT, 0.936), (fits.SLIGHT_SHIFT_AT_PERFORMANCE, 0.927)])
+def test_keeping_the_linear_gaps_costs_the_coverage_that_is_stated(shift, least):
+    """In units of the curved fit's error. It differs from the linear fit by independent noise, less the bias."""
+    own, added = np.random.default_rng(0).standard_normal((2, 200_000))
+    narrow = 1 / fits.SLIGHT_WIDENING
+    curved = narrow * own + np.sqrt(1 - narrow**2) * added
+
+    def coverage(linear):
+        return np.where(abs(linear - curved) < shift, abs(linear) < 1.96 * narrow, abs(curved) < 1.96).mean()
+
+    assert min(coverage(bias + narrow * own) for bias in np.linspace(0, 1.5, 16)) == pytest.approx(least, abs=0.002)
 
 
 def test_groups_that_share_no_performance_have_no_gap():

@@ -10,9 +10,10 @@ from scipy.special import ndtri
 
 from evenhand.analyses.beliefs import chances, stated, tables
 from evenhand.analyses.beliefs import quantities as q
+from evenhand.analyses.beliefs.confounders import allow_for_design
 from evenhand.analyses.beliefs.fits import Fits, fit_class, outcome_of
-from evenhand.analyses.beliefs.parameters import linear_rows, rows_of, wanted_gaps
-from evenhand.analyses.beliefs.quantities import BeliefRow, Doubt
+from evenhand.analyses.beliefs.parameters import linear_rows, rows_of
+from evenhand.analyses.beliefs.quantities import BeliefRow
 from evenhand.analyses.beliefs.signals import Signals, read_chances, read_signals
 from evenhand.analyses.beliefs.verdicts import in_class, verdicts
 from evenhand.analyses.shared.entry import analysis, record
@@ -28,7 +29,6 @@ from evenhand.core.result import Result
 from evenhand.core.rows import Cell, LongTable
 from evenhand.study.study import Study
 
-SAME_COUNT = Doubt.SAME_COUNT.value
 POWER = 0.8  # of the test, at the gap that is called detectable
 ORDER = (
     *(q.AVERAGE_GAP, q.UPDATING, q.UPDATING_GAP, q.PRIOR_GAP, q.SUCCESS_SLOPE, q.FAILURE_SLOPE, q.Q_HIGH, q.Q_LOW),
@@ -87,11 +87,10 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
     """
     sample, confidence = study.sample, study.settings.confidence
     _check_cluster(study)
-    signals = read_signals(sample, options)
+    signals, design = allow_for_design(read_signals(sample, options), options)
     _check_outcome(study, options)
     classes = [
-        fit_class(signals, outcome_of(sample), cell, rows, paper=options.paper)
-        for cell, rows in zip(sample.cells.labels, sample.cells.rows)
+        fit_class(signals, outcome_of(sample), cell, rows, paper=options.paper) for cell, rows in design.cells().items()
     ]
     rows = [row for fits in classes for row in _class_rows(signals, fits, options)]
     rows.sort(key=lambda row: row.quantity == q.EQUAL_PERFORMANCE_GAP)  # they are many, and follow from the rest
@@ -125,8 +124,8 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
     )
     return Estimates(
         content=table,
-        notes=(*found, *_assumption_notes(classes, options), *study.notes),
-        method=method,
+        notes=(*found, *_assumption_notes(classes, options), *design.notes, *study.notes),
+        method=design.counted(method),
         context=context,
         further=_parts(signals, classes, options),
         printed=("tests", "paper"),
@@ -144,7 +143,7 @@ def _check_cluster(study: Study) -> None:
 
 def _check_outcome(study: Study, options: BeliefsOptions) -> None:
     sample = study.sample
-    if sample.kind in ("choice", "rank"):
+    if sample.randomisation.compete:
         check_cells_hold_tasks(sample)
     if sample.kind == "rating":
         read_chances(sample.columns, str(study.settings.outcome))
@@ -155,7 +154,7 @@ def _check_outcome(study: Study, options: BeliefsOptions) -> None:
 
 
 def _class_rows(signals: Signals, fits: Fits, options: BeliefsOptions) -> list[BeliefRow]:
-    sample, wanted = signals.sample, wanted_gaps(signals, fits)
+    sample, wanted = signals.sample, signals.gaps(fits.rows)
     rows = rows_of(signals, fits, fits.gaps, wanted)
     if sample.kind == "rating":
         rivals = stated.rivals_of(signals, outcome_of(sample), fits, paper=options.paper)
@@ -167,7 +166,10 @@ def _class_rows(signals: Signals, fits: Fits, options: BeliefsOptions) -> list[B
 
 
 def _with_detectable(table: LongTable, confidence: float) -> LongTable:
-    """Add the gap that a test would find with 80% power: (z at the confidence + z at the power) errors."""
+    """Add the least gap that a test could find with 80% power: (z at the confidence + z at the power) errors.
+
+    This is Bloom's (1995) rule, at the error that was found. A large gap has a larger error, so it is a lower bound.
+    """
     errors = ndtri((1 + confidence) / 2) + ndtri(POWER)
     factors = [errors if row.quantity in (q.PRIOR_GAP, q.UPDATING_GAP) else None for row in table.rows]
     return table.with_columns(detectable=table.frame["std_error"] * pl.Series(factors, dtype=pl.Float64))

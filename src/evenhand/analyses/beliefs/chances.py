@@ -119,13 +119,12 @@ def _chance_as(signals: Signals, fits: Fits, fit: SignalFit, group: int) -> Esti
     beta = np.zeros(fit.width)
     beta[fit.columns] = fit.clustered.beta
     moved, start = x.copy(), signals.slope_column(group)
-    own_terms = signals.slope_column(signals.groups[-1]) + 2
-    moved[:, :own_terms] = signals.prior_gap(group)[:own_terms]
+    moved[:, : signals.first_control] = signals.prior_gap(group)[: signals.first_control]
     moved[:, start], moved[:, start + 1] = signals.successes[rows], (signals.trials - signals.successes)[rows]
 
     weights = np.where(signals.group.codes[rows] >= 0, sample.unit_weights()[rows], 0.0)
     weights /= weights.sum()
-    compares, eta = sample.kind in ("choice", "rank"), x @ beta
+    compares, eta = sample.randomisation.compete, x @ beta
     rivals = log_rivals(eta, sample.task[rows]) if compares else np.zeros(len(rows))
     chances = expit(moved @ beta - rivals)
     slopes = weights * chances * (1 - chances)
@@ -143,15 +142,15 @@ def _rejection_odds(
     """The log-odds of rejection at each score. Controls are at their means, and so is every rival."""
     sample, trials = signals.sample, signals.usual_trials()
     mean = matrix([*signals.terms, *signals.curve.terms], sample.profiles(fits.rows)).mean(axis=0)
-    controls, end = mean[: len(signals.terms)].copy(), signals.slope_column(signals.groups[-1]) + 2
-    controls[:end], controls[-1] = 0, 0
+    controls = np.zeros(len(signals.terms))
+    controls[signals.first_control : -1] = mean[signals.first_control : len(controls) - 1]
     rows = [
         np.append(
             signals.prior(group) + signals.slopes(group, y, trials - y) + controls, signals.curve.at(y, trials - y)
         )
         for y in scores
     ]
-    if sample.kind not in ("choice", "rank"):
+    if not sample.randomisation.compete:
         return fit.estimates(rows)
     rivals = np.log(np.mean(sample.sizes[np.unique(sample.task[fits.rows])]) - 1)
     return [odds - fit.sign * rivals if odds else None for odds in fit.estimates([row - mean for row in rows])]

@@ -38,7 +38,8 @@ class Curve:
         knots = _knots(good[first], counts), _knots(bad[first], counts)
         table = _tensor(good[first], bad[first], *knots)
         used = np.flatnonzero(table[counts > 0].any(axis=0))
-        terms = [Term(CURVE, str(j), table[:, j].take(performance) * real) for j in used]
+        source = np.where(real, performance, len(table))
+        terms = [Term(CURVE, str(j), source, table=np.append(table[:, j], 0)) for j in used]
         return cls(*knots, used, terms)
 
     def at(self, good: float, bad: float) -> np.ndarray:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from evenhand.analyses.beliefs import quantities as q
 from evenhand.analyses.beliefs.curve import RIDGE
-from evenhand.analyses.beliefs.signals import Signals
+from evenhand.analyses.beliefs.signals import Signals, Wanted
 from evenhand.analyses.shared.joint_tests import JointTest, all_zero
 from evenhand.analyses.shared.small_samples import judge
 from evenhand.analyses.shared.terms import Term
@@ -20,10 +22,13 @@ from evenhand.numerics.newton import cluster_fit, fit_logit
 from evenhand.numerics.variance import Clustered
 from evenhand.study.sample import Kind, Rows, Sample
 
-# The linear model's gaps agree with its slopes and with other software, so they stand if the curve changes no test's
-# verdict, moves no gap by this many errors, and widens no error by this factor. In the normal approximation, 95%
-# intervals then still cover over 93.5% of the time, whatever the curve.
+# The linear model's gaps add up with its slopes, and are the paper's and other software's. So they stand where
+# the curve is immaterial: it changes no gap's verdict, widens no error by SLIGHT_WIDENING, and moves no gap by
+# SLIGHT_SHIFT errors. Every test then has the verdict of the fit with the curve. The limits bound what the choice costs
+# a 95% interval: under the least favourable curve it covers 93.6%, by the normal theory of Hausman (1978).
 SLIGHT_SHIFT, SLIGHT_WIDENING = 1 / 3, 1.15
+# The largest of up to 100 gaps at single performances moves more by chance. For those, the least coverage is 92.7%.
+SLIGHT_SHIFT_AT_PERFORMANCE = 1 / 2
 # A performance enters the test of linearity if it has as much information as about five expected votes.
 LEAST_INFORMATION = 5.0
 
@@ -112,7 +117,7 @@ def fit_class(signals: Signals, response: Response, cell: Cell, rows: Rows, *, p
     misfit = _misfit(flexible, len(signals.curve.terms))
     alpha = 1 - signals.sample.columns.settings.confidence
     rejected = misfit is not None and misfit.p_value < alpha
-    stands = paper or (not rejected and _alike(linear, flexible, _main_gaps(signals, rows), alpha))
+    stands = paper or (not rejected and _alike(linear, flexible, signals.gaps(rows), alpha))
     return Fits(cell, rows, linear, linear if stands else flexible, misfit, rejected)
 
 
@@ -162,23 +167,20 @@ def _misfit(flexible: SignalFit, count: int) -> JointTest | None:
     return all_zero([Estimate.of(clustered, row) for row in contrasts[informed]]) if informed.any() else None
 
 
-def _main_gaps(signals: Signals, rows: Rows) -> list[np.ndarray]:
-    others = signals.groups[1:]
-    return [
-        *(signals.prior_gap(j) for j in others),
-        *(signals.average_gap(j, rows) for j in others),
-        *(signals.updating(j) - signals.updating(0) for j in others if not signals.common),
+def _alike(linear: SignalFit, flexible: SignalFit, wanted: list[Wanted], alpha: float) -> bool:
+    """Whether the two fits identify the same gaps, with nearly the same numbers and the same verdicts."""
+    contrasts = [each.contrast for each in wanted]
+    first, second = linear.estimates(contrasts), flexible.estimates(contrasts)
+    if [each is None for each in first] != [each is None for each in second]:
+        return False
+    most_shift = [
+        SLIGHT_SHIFT_AT_PERFORMANCE if each.quantity == q.EQUAL_PERFORMANCE_GAP else SLIGHT_SHIFT
+        for each in compress(wanted, first)
     ]
-
-
-def _alike(linear: SignalFit, flexible: SignalFit, contrasts: list[np.ndarray], alpha: float) -> bool:
-    """Whether the two fits identify the same contrasts, with the same verdicts and nearly the same numbers."""
-    first, second = ([each for each in fit.estimates(contrasts) if each] for fit in (linear, flexible))
-    if len(first) != len(second):
+    straight, curved = ([each for each in found if each] for found in (first, second))
+    narrow, wide = (np.sqrt(np.abs(np.diag(covariance(each)))) for each in (straight, curved))
+    shift = np.abs([one.value - other.value for one, other in zip(straight, curved)])
+    if not ((shift < most_shift * wide) & (wide < SLIGHT_WIDENING * narrow)).all():
         return False
-    narrow, wide = (np.sqrt(np.abs(np.diag(covariance(each)))) for each in (first, second))
-    shift = np.abs([one.value - other.value for one, other in zip(first, second)])
-    if not ((shift < SLIGHT_SHIFT * wide) & (wide < SLIGHT_WIDENING * narrow)).all():
-        return False
-    clear = judge([*first, *second]).p_value() < alpha
-    return bool((clear[: len(first)] == clear[len(first) :]).all())
+    clear = judge([*straight, *curved]).p_value() < alpha
+    return bool((clear[: len(straight)] == clear[len(straight) :]).all())

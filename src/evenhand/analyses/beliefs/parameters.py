@@ -1,7 +1,6 @@
 """The main table of `beliefs`: the gaps between groups, and the parameters of the linear model."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -10,35 +9,21 @@ from scipy.special import expit, logit
 from evenhand.analyses.beliefs import quantities as q
 from evenhand.analyses.beliefs.fits import Fits, SignalFit
 from evenhand.analyses.beliefs.quantities import BeliefRow, Doubt
-from evenhand.analyses.beliefs.signals import Signals
+from evenhand.analyses.beliefs.signals import Signals, Wanted
 from evenhand.core.quantity import Quantity
 from evenhand.core.rows import Status
 from evenhand.numerics.estimate import Estimate, weighted_sum
 
 FIRTH = "Firth's estimate, under separation."
-Wanted = tuple[Quantity, int, np.ndarray, dict[str, Any]]  # a quantity, a group, its contrast, and further columns
-
-
-def wanted_gaps(signals: Signals, fits: Fits) -> list[Wanted]:
-    """Each comparison of a group with the reference."""
-    wanted: list[Wanted] = []
-    performances = signals.performances(fits.rows)
-    for j in signals.groups[1:]:
-        wanted.append((q.AVERAGE_GAP, j, signals.average_gap(j, fits.rows), {}))
-        if not signals.common:
-            wanted.append((q.UPDATING_GAP, j, signals.updating(j) - signals.updating(0), {}))
-        wanted.append((q.PRIOR_GAP, j, signals.prior_gap(j), {}))
-        for y, s in performances:
-            wanted.append((q.EQUAL_PERFORMANCE_GAP, j, signals.gap(j, y, s), {"successes": y, "trials": s}))
-    return wanted
 
 
 def rows_of(signals: Signals, fits: Fits, fit: SignalFit | None, wanted: list[Wanted]) -> list[BeliefRow]:
     """The rows of some contrasts in one of a class's fits, each with its estimate or the reason for none."""
-    estimates = fit.estimates([contrast for _, _, contrast, _ in wanted]) if fit else [None] * len(wanted)
+    estimates = fit.estimates([each.contrast for each in wanted]) if fit else [None] * len(wanted)
     rows = []
-    for (quantity, j, contrast, more), estimate in zip(wanted, estimates):
-        row = BeliefRow(quantity, signals.group.name, signals.group.levels[j], fits.cell, None, dict(more), estimate)
+    for (quantity, j, contrast, performance), estimate in zip(wanted, estimates):
+        more = dict(zip(("successes", "trials"), performance or ()))
+        row = BeliefRow(quantity, signals.group.name, signals.group.levels[j], fits.cell, None, more, estimate)
         if estimate is None:
             row.doubted(_why_not(signals, fits, j, contrast))
         elif fit and fit.separated:
@@ -53,7 +38,7 @@ def linear_rows(signals: Signals, fits: Fits, anchor: float | None) -> list[Beli
     """Each group's updating, slopes, signal probabilities and prior. These exist only in the linear model."""
 
     def for_each_group(quantity: Quantity, successes: float, failures: float) -> list[BeliefRow]:
-        wanted: list[Wanted] = [(quantity, j, signals.slopes(j, successes, failures), {}) for j in signals.groups]
+        wanted = [Wanted(quantity, j, signals.slopes(j, successes, failures)) for j in signals.groups]
         return rows_of(signals, fits, fits.linear, wanted)
 
     good, bad = for_each_group(q.SUCCESS_SLOPE, 1, 0), for_each_group(q.FAILURE_SLOPE, 0, 1)

@@ -9,20 +9,32 @@ Equation (6) of the paper is the conditional logit in u, which is concave.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from evenhand.analyses.beliefs import quantities as q
 from evenhand.analyses.beliefs.curve import Curve
 from evenhand.analyses.shared.terms import OPT_OUT, Term, attribute_terms, intercept_term, level_terms
 from evenhand.core.errors import DataError, SettingsError
 from evenhand.core.labels import NOT_SHOWN
 from evenhand.core.options.beliefs import BeliefsOptions
+from evenhand.core.quantity import Quantity
 from evenhand.numerics.grouping import cross, first_rows
 from evenhand.study.columns import Columns, Factor
 from evenhand.study.sample import Rows, Sample
 
 GOOD, BAD = "good signals", "bad signals"
 MOST_PERFORMANCES = 100  # in a table with a row for each
+
+
+class Wanted(NamedTuple):
+    """A row that is wanted of a fit. `performance` holds the successes and trials, if the row is at one."""
+
+    quantity: Quantity
+    group: int
+    contrast: np.ndarray
+    performance: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class Signals:
     group: Factor
     successes: np.ndarray
     trials: np.ndarray
+    used: np.ndarray  # the rows that are candidates, in tasks that take part
     common: bool  # whether all groups share their slopes
     controls: list[Term]
     player: str | None  # the column that names the candidates, if one was given
@@ -40,6 +53,11 @@ class Signals:
     @property
     def groups(self) -> range:
         return range(len(self.group.levels))
+
+    @property
+    def first_control(self) -> int:
+        """The place among the terms at which the groups' own ones end."""
+        return self.slope_column(self.groups[-1]) + 2
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -53,7 +71,12 @@ class Signals:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve.through(self.successes, self.trials - self.successes, self.group.codes >= 0)
+        return Curve.through(self.successes, self.trials - self.successes, self.used)
+
+    @cached_property
+    def share_good(self) -> float:
+        """The share of all signals that were good."""
+        return self.successes.sum(where=self.used) / max(self.trials.sum(where=self.used), 1)
 
     def prior_gap(self, group: int) -> np.ndarray:
         """delta = logit(alpha_j) - logit(alpha_0)."""
@@ -90,8 +113,19 @@ class Signals:
     def average_gap(self, group: int, rows: Rows) -> np.ndarray:
         """Delta at the whole study's average performance, unless these rows all gave one number of signals."""
         trials = self.trials[self.sample.profiles(rows)]
-        count = self.trials[self.group.codes >= 0].mean() if np.ptp(trials) else trials[0]
-        return self.gap(group, count * self.successes.sum() / max(self.trials.sum(), 1), count)
+        count = self.trials.mean(where=self.used) if np.ptp(trials) else trials[0]
+        return self.gap(group, count * self.share_good, count)
+
+    def gaps(self, rows: Rows) -> list[Wanted]:
+        """Each comparison of a group with the reference."""
+        wanted, performances = [], self.performances(rows)
+        for j in self.groups[1:]:
+            wanted.append(Wanted(q.AVERAGE_GAP, j, self.average_gap(j, rows)))
+            if not self.common:
+                wanted.append(Wanted(q.UPDATING_GAP, j, self.updating(j) - self.updating(0)))
+            wanted.append(Wanted(q.PRIOR_GAP, j, self.prior_gap(j)))
+            wanted += [Wanted(q.EQUAL_PERFORMANCE_GAP, j, self.gap(j, y, s), (y, s)) for y, s in performances]
+        return wanted
 
     def performances(self, rows: Rows) -> list[tuple[int, int]]:
         """The pairs of successes and trials that occur; of very many, the most common."""
@@ -104,10 +138,11 @@ class Signals:
 
     def usual_trials(self) -> int:
         """The median number of signals, among those who gave any."""
-        return int(np.quantile(np.append(self.trials[self.trials > 0], 1), 0.5, method="higher"))
+        return int(np.quantile(np.append(self.trials[self.used & (self.trials > 0)], 1), 0.5, method="higher"))
 
 
 def read_signals(sample: Sample, options: BeliefsOptions) -> Signals:
+    """Each profile's group and signals, checked, with the controls that the options name."""
     if not options.group:
         raise SettingsError("Name the column with the candidate's group, as group under [beliefs].")
     real = np.arange(len(sample))[sample.profiles(slice(None))]
@@ -128,9 +163,8 @@ def read_signals(sample: Sample, options: BeliefsOptions) -> Signals:
     controls = attribute_terms(sample, [sample.covariate(name) for name in options.controls], centred=True, scaled=True)
     controls += [] if sample.opt_out is None else [Term(OPT_OUT, None, sample.opt_out, 1)]
     player = columns.name(options.player) if options.player else None
-    return Signals(
-        sample, replace(group, codes=codes), numbers[0], numbers[1], options.common_signals, controls, player
-    )
+    group, (successes, trials) = replace(group, codes=codes), numbers
+    return Signals(sample, group, successes, trials, codes >= 0, options.common_signals, controls, player)
 
 
 def read_chances(columns: Columns, name: str) -> np.ndarray:

@@ -8,9 +8,9 @@ from scipy.special import logit
 
 from evenhand.analyses.beliefs import quantities as q
 from evenhand.analyses.beliefs.fits import Fits, Response, SignalFit, fit_class, fit_signals, outcome_of
-from evenhand.analyses.beliefs.parameters import Wanted, rows_of
+from evenhand.analyses.beliefs.parameters import rows_of
 from evenhand.analyses.beliefs.quantities import BeliefRow, Doubt
-from evenhand.analyses.beliefs.signals import Signals, read_chances
+from evenhand.analyses.beliefs.signals import Signals, Wanted, read_chances
 from evenhand.analyses.shared.small_samples import judge
 from evenhand.analyses.shared.terms import Term, intercept_term, level_terms
 from evenhand.core.quantity import Quantity
@@ -67,7 +67,7 @@ def hold_to_rivals(rows: list[BeliefRow], wanted: list[Wanted], rivals: Sequence
     A gap that is clear in the fractional logit and not on another scale is not established, and its interval is widened
     to hold that scale's.
     """
-    contrasts = [contrast for _, _, contrast, _ in wanted]
+    contrasts = [each.contrast for each in wanted]
     found = [rival.fit.estimates(contrasts) if rival.fit else [None] * len(rows) for rival in rivals]
     for row, *others in zip(rows, *found):
         if row.estimate is None:
@@ -100,7 +100,7 @@ def beside_choices(signals: Signals, chose: Fits, stated: Response, *, paper: bo
     sample = signals.sample
     said = fit_class(signals, stated, chose.cell, sample.profiles(chose.rows), paper=paper)
     as_stated, in_log_odds = rivals_of(signals, stated, said, paper=paper)
-    wanted: list[Wanted] = [(q.STATED_PRIOR_GAP, j, signals.prior_gap(j), {}) for j in signals.groups[1:]]
+    wanted = [Wanted(q.STATED_PRIOR_GAP, j, signals.prior_gap(j)) for j in signals.groups[1:]]
     rows = rows_of(signals, said, said.gaps, wanted)
     hold_to_rivals(rows, wanted, (as_stated, in_log_odds), sample.columns.settings.confidence)
     return [*rows, *_unexplained(signals, chose, stated, in_log_odds.fit), *_uncorrected(signals, chose, stated)]
@@ -130,10 +130,10 @@ def _unexplained(signals: Signals, chose: Fits, stated: Response, said: SignalFi
         else:
             doubt = Doubt.WEAK_SIGNALS
     for j in signals.groups[1:]:
-        gap, believed = (fit and fit.estimate(signals.average_gap(j, chose.rows)) for fit in (chose.gaps, said))
-        yield _row(
-            signals, chose, q.UNEXPLAINED_GAP, j, gap - slope * believed if slope and gap and believed else None, doubt
-        )
+        contrast = signals.average_gap(j, chose.rows)
+        gap, believed = (fit.estimate(contrast) if fit else None for fit in (chose.gaps, said))
+        unexplained = gap - slope * believed if slope and gap and believed else None
+        yield _row(signals, chose, q.UNEXPLAINED_GAP, j, unexplained, doubt)
     yield _row(signals, chose, q.BELIEF_SLOPE, None, slope, doubt)
 
 

@@ -19,7 +19,6 @@ from evenhand.core.method import Variance
 from evenhand.core.result import Result
 from evenhand.core.rows import Row, long_table
 from evenhand.numerics.estimate import Estimate
-from evenhand.numerics.grouping import first_rows
 
 SHARE_STEPS = 12  # shares of good signals are rounded to twelfths, which keeps halves, thirds and quarters exact
 MOST_PAPER_GROUPS = 5  # the constrained fit tries 3^groups models
@@ -50,8 +49,9 @@ def linearity(signals: Signals, classes: Sequence[Fits], result: Result) -> Resu
 def performance(signals: Signals, classes: Sequence[Fits], result: Result) -> Result:
     """How each group performed: the share of its candidates at each share of good signals."""
     candidates = candidate_ids(signals.sample, signals.player)
-    once = np.arange(len(signals.trials)) if candidates is None else first_rows(candidates)
-    once, rows = once[signals.trials[once] > 0], []
+    once, rows = np.flatnonzero(signals.used & (signals.trials > 0)), []
+    if candidates is not None:
+        once = once[np.unique(candidates[once], return_index=True)[1]]
     for j, level in enumerate(signals.group.levels):
         own = once[signals.group.codes[once] == j]
         steps = np.round(signals.successes[own] / signals.trials[own] * SHARE_STEPS)

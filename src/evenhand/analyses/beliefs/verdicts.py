@@ -42,6 +42,7 @@ WORDINGS = {
 
 
 def verdicts(table: LongTable, context: Context, reference: str, confidence: float) -> Iterator[str]:
+    """A sentence for each row that is one of the tests."""
     for row, p_value, detectable in zip(table.rows, table.frame["p_value"], table.frame["detectable"]):
         assert isinstance(row, BeliefRow)
         if row.quantity not in WORDINGS:
@@ -57,7 +58,7 @@ def verdicts(table: LongTable, context: Context, reference: str, confidence: flo
         claim = (direction if clear else wording.unclear).format(level=level, reference=other)
         sentence = f"{opening}: {claim} ({figure})."
         if detectable and not clear:
-            sentence += f" The data could have detected only a gap of {detectable:.2f} or more."
+            sentence += f" The data could have detected only a gap of {detectable:.2f} or more, if any."
         yield sentence
 
 

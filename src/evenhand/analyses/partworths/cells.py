@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evenhand.analyses.partworths.design import Design
 from evenhand.analyses.shared.terms import matrix
 from evenhand.analyses.shared.utility import Utility, clusters_of
 from evenhand.core import limits
@@ -17,7 +18,7 @@ from evenhand.numerics.grouping import cross, first_rows, renumber
 from evenhand.numerics.identify import Basis, identify
 from evenhand.numerics.newton import TINY, Fit, cluster_fit, fit_logit, maximise
 from evenhand.numerics.pooled.likelihoods import CellFit, Counts, Quadratic, normal_likelihood
-from evenhand.study.sample import Rows, Sample
+from evenhand.study.sample import Rows
 
 SEPARATED = "Separated: the data allow no limit on its size here, so trust its sign and not its size."
 THIN_ROWS = 16  # the residuals of fewer rows than this understate their variance
@@ -53,15 +54,12 @@ class CellData:
         return self.reasons[term] or (SEPARATED if self.separated[term] else None)
 
 
-def usable_parts(sample: Sample, used: np.ndarray | None, equal: bool) -> list[Part]:
-    """The cells that have any `used` rows, with `equal` shares or with those of their weights."""
-    weights = np.bincount(sample.cells.codes, sample.unit_weights() if used is None else sample.unit_weights() * used)
-    shares = (weights > 0) / np.count_nonzero(weights) if equal else weights / weights.sum()
-    return [
-        Part(label, rows if used is None else np.arange(len(sample))[rows][used[rows]], share)
-        for label, rows, share in zip(sample.cells.labels, sample.cells.rows, shares.tolist())
-        if share
-    ]
+def usable_parts(design: Design, equal: bool) -> list[Part]:
+    """The cells that have rows to fit, with `equal` shares or with those of their weights."""
+    cells, weights = design.cells(), design.sample.unit_weights()
+    totals = {label: float(weights[rows].sum()) for label, rows in cells.items()}
+    sizes = {label: 1.0 if equal else total for label, total in totals.items() if total}
+    return [Part(label, cells[label], size / sum(sizes.values())) for label, size in sizes.items()]
 
 
 def cell_likelihood(
@@ -69,7 +67,7 @@ def cell_likelihood(
 ) -> tuple[Quadratic | Counts, list[CellData]]:
     """The exact likelihood of independent rows, or else the normal likelihood of the cells' estimates."""
     sample, width = utility.sample, len(utility.terms)
-    limits.check(width * len(parts), limits.COEFFICIENTS, "coefficients", "Use fewer by columns.")
+    limits.check(width * len(parts), limits.COEFFICIENTS, "coefficients", "Use fewer by columns or strata.")
     if not options.clustered and (sample.weights is not None or sample.columns.settings.cluster):
         raise SettingsError("clustered = false cannot go with weights or cluster. Remove one or the other.")
     if utility.kind == "yes_no" and not options.clustered and not sample.chances:

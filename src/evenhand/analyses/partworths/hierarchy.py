@@ -68,7 +68,7 @@ def tree(labels: Sequence[Cell], strong: bool) -> tuple[list[Node], list[np.ndar
 def recipes(utility: Utility, cells: Sequence[CellData], nodes: Sequence[Node]) -> Iterator[Recipe]:
     """Each row of the table, with the function that makes its draws from the sampler's."""
     for node in nodes:
-        for j, attribute, level in with_references(utility.sample, utility.terms):
+        for j, attribute, level in with_references(utility.sample, utility.listed):
             row = Row(node.quantity, attribute, level, node.label)
             if j is None:
                 if node.quantity != q.SPREAD:

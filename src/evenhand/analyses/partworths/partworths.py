@@ -5,25 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.analyses.marginal.estimands import Estimands, choose_estimands
-from evenhand.analyses.marginal.misfit import HARMLESS_DESIGN_EFFECT
-from evenhand.analyses.marginal.wording import ITEMS
 from evenhand.analyses.partworths import predictions
 from evenhand.analyses.partworths import quantities as q
 from evenhand.analyses.partworths.cells import CellData, cell_likelihood, design_effects, usable_parts
+from evenhand.analyses.partworths.design import Design, design_of, held_notes, read_account
 from evenhand.analyses.partworths.effects import Effects, exchange_units
 from evenhand.analyses.partworths.hierarchy import recipes, tree
 from evenhand.analyses.partworths.hypotheses import resolve_hypothesis
 from evenhand.analyses.partworths.result import COLUMNS, Partworths
 from evenhand.analyses.shared.entry import analysis, direction_notes, need_attributes, record
+from evenhand.analyses.shared.positions import position_terms
 from evenhand.analyses.shared.posterior import sample_posterior
-from evenhand.analyses.shared.terms import profile_vector
+from evenhand.analyses.shared.terms import Term, control_terms, profile_vector
 from evenhand.analyses.shared.utility import Utility, utility_of
 from evenhand.core.context import Context
 from evenhand.core.errors import SettingsError, counted
-from evenhand.core.ledger import DataNote
 from evenhand.core.method import Variance
-from evenhand.core.options.marginal import MarginalOptions
 from evenhand.core.options.partworths import PartworthsOptions
 from evenhand.numerics.pooled.likelihoods import PRIOR_SD, Counts
 from evenhand.numerics.pooled.sampler import PooledSampler
@@ -32,8 +29,6 @@ from evenhand.study.sample import Sample
 from evenhand.study.study import Study
 
 CHAINS = 16  # they advance as one array, so many short ones cost less than a few long ones
-# A larger fixed set keeps the errors of the usual software, unless its items add more than a little to the variances.
-MOST_ITEMS = 100
 LIKELIHOODS = {"choice": "conditional logit", "rank": "rank-ordered logit", "yes_no": "row logit", "rating": "linear"}
 
 
@@ -81,23 +76,11 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     0.0
     """
     need_attributes(study)
-    sample, by_rows, strong = study.sample, options.likelihood == "rows", options.pooling == "strong"
-    scaled = options.clustered or not by_rows  # the paper's model scales nothing
-    utility, notes = utility_of(
-        sample, by_rows=by_rows, position=options.position, scaled=scaled, interactions=options.interactions
-    )
+    sample, strong = study.sample, options.pooling == "strong"
+    design, utility, notes = _model(sample, options)
     _check(utility, options)
     declared = [resolve_hypothesis(sample, each) for each in study.settings.hypotheses]
-    design = _read_design(sample, options)
-    parts, ledger = usable_parts(sample, design.used, equal=options.average == "equal"), design.left_out
-    if options.clustered and design.fixed_set and design.clustered_by_item:
-        items = f"The {ITEMS[design.fixed_set.unit]}s differ by more than their attributes explain"
-        if design.fixed_set.size <= MOST_ITEMS or design.item_design_effect > HARMLESS_DESIGN_EFFECT:
-            utility = replace(utility, sample=replace(sample, clusters=design.main.clusters))
-            notes.append(f"{items}, and are a second cluster.")
-        else:
-            notes.append(f"{items}. The errors hold for this set of them; for others, add their id to cluster.")
-
+    parts = usable_parts(design, equal=options.average == "equal")
     likelihood, cells = cell_likelihood(utility, parts, options)
     nodes, parents = tree([part.label for part in parts], strong)
     sampler = PooledSampler(likelihood, parents, strong, options.chains or CHAINS, np.random.default_rng(options.seed))
@@ -133,12 +116,10 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         columns=COLUMNS,
         details=details,
     )
-    assert method.counts
-    used = len(sample) - sum(entry.count for entry in ledger)
     return Partworths(
         content=table,
-        notes=(*warnings, *_separation(cells), *notes, *direction_notes(study), *map(DataNote, ledger), *study.notes),
-        method=replace(method, counts=replace(method.counts, rows=used, left_out=method.counts.left_out + ledger)),
+        notes=(*warnings, *_separation(cells, len(utility.listed)), *notes, *direction_notes(study), *study.notes),
+        method=design.counted(method),
         context=_with_positions(study.context(sample.cells.names), utility),
         draws=draws,
         further={name: getattr(Partworths, name) for name in _parts(study, utility, options)},
@@ -150,11 +131,24 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     )
 
 
-def _read_design(sample: Sample, options: PartworthsOptions) -> Estimands:
-    """Which tasks to use, and whether the items of a fixed set are a second cluster: both as in `amce`."""
+def _model(sample: Sample, options: PartworthsOptions) -> tuple[Design, Utility, list[str]]:
+    """The design, the utility model with the design's controls held fixed, and notes on both."""
     pairs = [(sample.attribute(first), sample.attribute(second)) for first, second in options.interactions]
-    factors = [(a, b) for a, b in pairs if isinstance(a, Factor) and isinstance(b, Factor)]
-    return choose_estimands(sample, MarginalOptions(), factors)
+    crossed = [(a, b) for a, b in pairs if isinstance(a, Factor) and isinstance(b, Factor)]
+    by_rows = options.likelihood == "rows"
+    scaled = options.clustered or not by_rows  # the paper's model scales nothing
+    utility, notes = utility_of(
+        sample, by_rows=by_rows, position=options.position, scaled=scaled, interactions=options.interactions
+    )
+    design = design_of(read_account(sample, options, crossed), options, clustered=options.clustered)
+    held: list[Term] = []
+    for control in design.controls_in(utility.compares):
+        if not sample.position or control.name != sample.position.name:
+            held += control_terms(sample, control, design.used)
+        elif not options.position and (positions := position_terms(sample, centred=True)):
+            held += positions.terms
+    notes += held_notes(list(dict.fromkeys(term.attribute for term in held)))
+    return design, replace(utility, sample=design.sample).holding(held), [*design.notes, *notes]
 
 
 def _check(utility: Utility, options: PartworthsOptions) -> None:
@@ -188,14 +182,14 @@ def _parts(study: Study, utility: Utility, options: PartworthsOptions) -> list[s
     return [name for name, applies in offered.items() if applies]
 
 
-def _separation(cells: Sequence[CellData]) -> Iterator[str]:
-    if count := sum(bool(flag and not reason) for cell in cells for flag, reason in zip(cell.separated, cell.reasons)):
+def _separation(cells: Sequence[CellData], listed: int) -> Iterator[str]:
+    if count := sum(not cell.reasons[j] for cell in cells for j in np.flatnonzero(cell.separated[:listed])):
         yield f"Separation (a level that always wins or always loses) affects {counted(count, 'effect')}; see note."
 
 
 def _with_positions(context: Context, utility: Utility) -> Context:
     """Display names for the position terms, unless the study gives its own."""
-    if not utility.positions or not utility.positions.terms:
+    if not utility.positions or not utility.positions.against:
         return context
     name, first = utility.positions.terms[0].attribute, str(utility.positions.terms[0].level)
     label, levels = f"Position (against {utility.positions.against})", {}
@@ -208,7 +202,7 @@ def _summary(sample: Sample, details: PartworthsDetails, options: PartworthsOpti
     by = sample.cells.names
     model = f"Part-worths come from a {details.likelihood} model"
     if by:
-        model += f" in each combination of {', '.join(by)}"
+        model += f", fitted separately by {' and '.join(by)}"
     if details.exact:
         sentences = [f"{model}, sampled from its exact posterior."]
     else:

@@ -76,6 +76,7 @@ def fit_title(utility: Utility) -> str:
 def correctly_predicted(effects: Effects, by: Sequence[str]) -> Iterator[Drawn]:
     """In-sample fit under each of some draws: the points scored, as a percentage of those that could be."""
     utility, sample = effects.utility, effects.sample
+    quantity = q.PERCENT_EXPLAINED if sample.kind == "rating" else q.PERCENT_CORRECT
     factors = [Factor("", np.zeros(len(sample), np.int8), ("",)), *(grouping(sample, name) for name in by)]
     for cell, draws in zip(effects.cells, thinned(effects.theta, FIT_DRAWS)):
         rows = cell.part.rows
@@ -91,7 +92,7 @@ def correctly_predicted(effects: Effects, by: Sequence[str]) -> Iterator[Drawn]:
             for level, (*points, most, count) in zip(factor.levels, total):
                 if most:
                     where = factor.name or None, level or None, cell.part.label
-                    yield Row(q.PERCENT_CORRECT, *where, more={"n": int(count)}), 100 * np.array([points]) / most
+                    yield Row(quantity, *where, more={"n": int(count)}), 100 * np.array([points]) / most
 
 
 def worst_predicted(effects: Effects, count: int) -> LongTable:

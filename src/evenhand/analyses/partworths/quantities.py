@@ -23,5 +23,6 @@ BEATS = Quantity("beats", null=0.5, bounds=ZERO_TO_ONE)
 EXPECTED_RATING = Quantity("expected_rating", null=None)
 RATING_DIFFERENCE = Quantity("rating_difference")
 PERCENT_CORRECT = Quantity("percent_correct", null=None)
+PERCENT_EXPLAINED = Quantity("percent_correct", "Percent explained", null=None)  # its twin, for ratings
 CHANCE_OF_ANSWER = Quantity("chance_of_answer", null=None, bounds=ZERO_TO_ONE)
 RATING_ERROR = Quantity("rating_error")

@@ -18,9 +18,13 @@ from evenhand.core.errors import SettingsError
 from evenhand.core.options.partworths import PartworthsOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status, long_table
+from evenhand.numerics.choices import LEAST_LOG_ODDS
 from evenhand.numerics.estimate import Estimate
 
-LARGEST_LOG_ODDS = 300  # the square of its odds is still finite
+RATE_SIGN = (
+    "A rate is the level's effect over the unit's. In a unit that is disliked, such as a price, a favoured level has a "
+    "negative rate: it is worth a cut of that size."
+)
 COLUMNS = (
     Column("verdict"),
     Column("data_row", form=Form.SERIAL),
@@ -58,7 +62,7 @@ class Partworths(Posterior):
         changes: list[Drawn] = []
         for row, draws in (*self.effects(q.PARTWORTH), *self.effects(q.AVERAGE)):
             if row.attribute != INTERCEPT:
-                ratio = None if draws is None else np.exp(np.minimum(draws, LARGEST_LOG_ODDS))
+                ratio = None if draws is None else np.exp(np.minimum(draws, -LEAST_LOG_ODDS))
                 ratios.append((replace(row, quantity=q.ODDS_RATIO), ratio))
                 changes.append((replace(row, quantity=q.PERCENT_CHANGE), None if ratio is None else 100 * (ratio - 1)))
         return self.summary("odds_ratios", "Odds ratios against the reference level", ratios + changes, signed=False)
@@ -88,9 +92,8 @@ class Partworths(Posterior):
         if not drawn:
             raise SettingsError("Name a numeric attribute or a credential to measure the other gaps in, as exchange.")
         rates = self.summary("exchange_rates", "What each gap is worth in another attribute", drawn)
-        return replace(
-            rates, method=replace(rates.method, columns=(Column("given", "In units of", Role.KEY, Form.CONDITION),))
-        )
+        method = replace(rates.method, columns=(Column("given", "In units of", Role.KEY, Form.CONDITION),))
+        return replace(rates, method=method, notes=(*rates.notes, RATE_SIGN))
 
     def importance(self) -> Result:
         """Each attribute's range of effects, shrunk for noise, as a share of all attributes' ranges."""
@@ -122,7 +125,7 @@ class Partworths(Posterior):
         """Each cell's estimates before any pooling, with the errors that the likelihood is built from."""
         utility, rows = self.fitted.utility, []
         for cell in self.fitted.cells:
-            for j, (term, unit, offset) in enumerate(zip(utility.terms, utility.units, utility.offsets)):
+            for j, (term, unit, offset) in enumerate(zip(utility.listed, utility.units, utility.offsets)):
                 quantity = q.INTERACTION if term.parts else q.PARTWORTH
                 row = EstimateRow(quantity, term.attribute, term.level, cell.part.label, cell.note(j))
                 if cell.fit and not cell.reasons[j]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.analyses.shared.terms import Term
+from evenhand.analyses.shared.terms import Term, control_terms, level_terms
 from evenhand.core.errors import listing
 from evenhand.numerics.design import Coded
 from evenhand.numerics.identify import identify
@@ -15,8 +15,8 @@ from evenhand.study.sample import Numeric, Sample
 # share one in bands that double in length, as attention falls off.
 MOST_POSITIONS, SINGLE_POSITIONS = 20, 10
 AGAINST_OPT_OUT = (
-    "There is no position effect: some attributes are measured against an undeclared opt-out, and would become effects "
-    "at one position. Declare it as opt_out to add positions."
+    "The table has no position effects, but the fit holds positions fixed, and effects against the opt-out are "
+    "averaged over them. To list them, declare the opt-out as opt_out."
 )
 
 
@@ -28,18 +28,18 @@ class Positions:
     against: str | None
     notes: list[str]
     of_two: bool = False  # whether the one term is the advantage of the first of two positions
+    listed: bool = True  # whether the terms have rows in the table, or are only held fixed
 
 
-def position_terms(sample: Sample) -> Positions | None:
+def position_terms(sample: Sample, *, centred: bool = False) -> Positions | None:
     """With two positions, the advantage of the first; with more, each against the first that attributes leave free.
 
     A status quo that always stands first is its position, and the two have one effect. The other positions can still
-    be compared with each other.
+    be compared with each other. Terms that are `centred` leave the other effects averaged over the positions. They
+    always are where attributes are measured against the opt-out, which would otherwise be at one position.
     """
     if sample.position is None:
         return None
-    if sample.opt_out is not None and not sample.columns.settings.opt_out and not opt_out_is_free(sample):
-        return Positions([], None, [AGAINST_OPT_OUT])
     place, notes = _shown(sample, sample.position), []
     if len(place.levels) < 2:
         return None
@@ -65,7 +65,11 @@ def position_terms(sample: Sample) -> Positions | None:
     against = next(code for code in every if code not in codes and code not in fixed)
     if len(every) == 2:
         codes, against = [0], 1
-    terms = [Term(place.name, place.levels[code], place.codes, code) for code in codes]
+    against_opt_out = sample.opt_out is not None and not opt_out_is_free(sample)
+    each = control_terms(sample, place, first=0) if centred or against_opt_out else level_terms(place, first=0)
+    terms = [each[code] for code in codes]
+    if against_opt_out and not sample.columns.settings.opt_out:
+        return Positions(terms, None, [AGAINST_OPT_OUT], listed=False)
     return Positions(terms, place.levels[against], notes, len(every) == 2)
 
 

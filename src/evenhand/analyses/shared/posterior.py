@@ -23,6 +23,7 @@ from evenhand.numerics.mcmc.sampling import Run, Sampler, run
 
 DIFFERENCE = Quantity("difference", drawn=True)
 AVERAGE_DIFFERENCE = Quantity("average_difference")
+POOLED_EFFECTS = ("average", "partworth", "mean")  # as a saved `partworths` or `tastes` names them
 INNER = 0.9  # the level of a figure's inner bar
 Drawn = tuple[Row, np.ndarray | None]  # a row and its draws, or None with the reason in the row's note
 Recipe = tuple[Row, Callable[[np.ndarray], np.ndarray] | None]  # a row, and its draws from the sampler's
@@ -120,7 +121,7 @@ class Posterior(Result):
 
     def plan_effects(self) -> dict[str, dict[str, float]]:
         """The categorical attributes' effects, as the `effects` of a plan."""
-        return plan_keys(self.table.to_dicts(), self.method)["effects"]
+        return pooled_effects(self.table.to_dicts(), self.method)
 
     def effects(self, quantity: Quantity | str) -> list[Drawn]:
         """The rows of one quantity, given as itself or by name, with their draws."""
@@ -233,18 +234,26 @@ def sample_posterior(
     return done, table, draws, method, [] if found.converged else [warning]
 
 
-def plan_keys(table: Sequence[Mapping[str, Any]], method: Mapping[str, Any]) -> dict[str, Any]:
-    """The levels and effects of a pilot's result, pooled over any conditions."""
+def pooled_values(
+    table: Sequence[Mapping[str, Any]],
+    method: Mapping[str, Any],
+    column: str = "estimate",
+    quantities: Sequence[str] = POOLED_EFFECTS,
+) -> dict[str, dict[str, float]]:
+    """One column of a pilot's table, by attribute and level, in its rows that are pooled over any conditions."""
     if method["analysis"] not in ("partworths", "tastes") or method["outcome_type"] == "rating":
         raise SettingsError("a pilot must be a fit of partworths or tastes, in log-odds")
-    pooled = [row for row in table if not any(row[name] for name in method["by_levels"])]
-    effects: dict[str, dict[str, float]] = {}
-    for row in pooled:
-        usable = row["attribute"] in method["attributes"] and row["level"] and row["estimate"] is not None
-        if usable and row["quantity"] in ("average", "partworth", "mean"):
-            effects.setdefault(row["attribute"], {})[row["level"]] = row["estimate"]
-    effects = {name: levels for name, levels in effects.items() if len(levels) > 1}
-    return {"levels": {name: list(levels) for name, levels in effects.items()}, "effects": effects}
+    found: dict[str, dict[str, float]] = {}
+    for row in table:
+        pooled = row["quantity"] in quantities and not any(row[name] for name in method["by_levels"])
+        if pooled and row["attribute"] in method["attributes"] and row["level"] and row[column] is not None:
+            found.setdefault(row["attribute"], {})[row["level"]] = row[column]
+    return found
+
+
+def pooled_effects(table: Sequence[Mapping[str, Any]], method: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """A pilot's effects, of the attributes that have a level beside their reference."""
+    return {name: levels for name, levels in pooled_values(table, method).items() if len(levels) > 1}
 
 
 def thinned(draws: np.ndarray, most: int) -> np.ndarray:

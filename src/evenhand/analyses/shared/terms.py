@@ -22,7 +22,11 @@ CANNOT_MATCH = 2  # the code of that level of a "same as me" attribute
 
 @dataclass(frozen=True)
 class Term:
-    """One column: an indicator that `source` equals `code`; or (source - centre) / scale; or a product of `parts`."""
+    """One column: (source - centre) / scale, unless a further field is given.
+
+    With `code`, it is the indicator that `source` equals it. With `table`, `source` holds places in that table. With
+    `parts`, it is their product.
+    """
 
     attribute: str
     level: str | None
@@ -31,11 +35,14 @@ class Term:
     centre: float = 0.0
     scale: float = 1.0
     parts: tuple["Term", ...] = ()
+    table: np.ndarray | None = None
 
     def column(self, rows: Rows) -> np.ndarray:
         if self.parts:
             return reduce(np.multiply, (part.column(rows) for part in self.parts))
         values = self.source[rows]
+        if self.table is not None:
+            return self.table.take(values)
         return (values - self.centre) / self.scale if self.code is None else values == self.code
 
 
@@ -56,6 +63,24 @@ def intercept_term(size: int) -> Term:
 def level_terms(factor: Factor, first: int = 1) -> list[Term]:
     """An indicator for each level from the `first` on: by default, for all but the reference."""
     return [Term(factor.name, level, factor.codes, code) for code, level in enumerate(factor.levels) if code >= first]
+
+
+def control_terms(sample: Sample, factor: Factor, used: np.ndarray | None = None, first: int = 1) -> list[Term]:
+    """`level_terms` less their shares among the `used` profiles of each `by` cell, and zero for an opt-out.
+
+    Holding the factor fixed in this way leaves an intercept, or an effect against the opt-out, its average meaning.
+    """
+    size, cells, real = len(factor.levels), len(sample.cells.labels), sample.profiles(slice(None))
+    source = np.full(len(sample), cells * size)
+    source[real] = sample.cells.codes[real].astype(np.intp) * size + factor.codes[real]
+    weights = sample.unit_weights() if used is None else sample.unit_weights() * used
+    totals = np.bincount(source[real], weights[real], cells * size).reshape(cells, size)
+    shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    return [
+        Term(factor.name, level, source, table=np.append((np.arange(size) == code) - shares[:, [code]], 0))
+        for code, level in enumerate(factor.levels)
+        if code >= first
+    ]
 
 
 def matrix(terms: Sequence[Term], rows: Rows, dtype: type = float) -> np.ndarray:

@@ -19,7 +19,14 @@ from evenhand.analyses.shared.terms import (
 )
 from evenhand.core.errors import DataError, SettingsError
 from evenhand.numerics import families
-from evenhand.numerics.choices import ChoiceModel, ConditionalLogit, Likelihood, Places, RankOrderedLogit
+from evenhand.numerics.choices import (
+    LEAST_LOG_ODDS,
+    ChoiceModel,
+    ConditionalLogit,
+    Likelihood,
+    Places,
+    RankOrderedLogit,
+)
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.families import IndexModel
 from evenhand.numerics.grouping import first_rows, renumber
@@ -38,6 +45,15 @@ class Utility:
     outcome_centre: float = 0.0
     outcome_scale: float = 1.0
     positions: Positions | None = None
+    held: int = 0  # how many terms, at the end, are only held fixed and have no rows in a table
+
+    @property
+    def listed(self) -> list[Term]:
+        return self.terms[: len(self.terms) - self.held]
+
+    def holding(self, terms: Sequence[Term]) -> "Utility":
+        """The model with further terms held fixed."""
+        return replace(self, terms=[*self.terms, *terms], held=self.held + len(terms))
 
     @property
     def scales(self) -> np.ndarray:
@@ -106,20 +122,21 @@ def utility_of(
         terms.append(Term(OPT_OUT, None, sample.opt_out, 1))
     elif sample.opt_out is not None:
         notes.append("The opt-out has no constant of its own: the attributes already tell it from every profile.")
-    positions = position_terms(sample) if position else None
+    positions, held = position_terms(sample) if position else None, 0
     if positions:
         terms, notes = [*terms, *positions.terms], [*notes, *positions.notes]
+        held = 0 if positions.listed else len(positions.terms)
     if not terms:
         raise DataError("No attribute varies: each has a single level.")
 
     if compares:
         check_cells_hold_tasks(sample)
         sign = -1.0 if sample.columns.settings.outcome_marks == "rejected" else 1.0
-        return Utility(sample, terms, kind, sample.marked, sign, positions=positions), notes
+        return Utility(sample, terms, kind, sample.marked, sign, positions=positions, held=held), notes
     if not np.ptp(sample.favour):
         raise DataError(f"'{sample.columns.settings.outcome}' is the same in every row, so it shows no effects.")
     centre, scale = (sample.favour.mean(), sample.favour.std()) if kind == "rating" and scaled else (0.0, 1.0)
-    return Utility(sample, terms, kind, (sample.favour - centre) / scale, 1.0, centre, scale, positions), notes
+    return Utility(sample, terms, kind, (sample.favour - centre) / scale, 1.0, centre, scale, positions, held), notes
 
 
 def likelihood_of(
@@ -159,8 +176,8 @@ def clusters_of(sample: Sample, model: Likelihood, source: np.ndarray) -> Cluste
 
 def log_rivals(eta: np.ndarray, task: np.ndarray) -> np.ndarray:
     """For each row, the log of the summed odds of the others in its task."""
-    odds, tasks = np.exp(np.clip(eta, -300, 300)), renumber(task)[1]
-    return np.log(np.maximum(np.add.reduceat(odds, first_rows(tasks))[tasks] - odds, 1e-300))
+    odds, tasks = np.exp(np.clip(eta, LEAST_LOG_ODDS, -LEAST_LOG_ODDS)), renumber(task)[1]
+    return np.log(np.maximum(np.add.reduceat(odds, first_rows(tasks))[tasks] - odds, np.exp(LEAST_LOG_ODDS)))
 
 
 def check_cells_hold_tasks(sample: Sample) -> None:

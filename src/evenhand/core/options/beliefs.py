@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
+from evenhand.core.options.partworths import DesignOptions
 from evenhand.core.options.shared import Scope
 from evenhand.core.section import Label, Labels, Section
 
 
-class BeliefsOptions(Scope):
+class BeliefsOptions(DesignOptions, Scope):
     group: str | None = Field(default=None, description="Column with the candidate's group.")
     successes: str | None = Field(default=None, description="Column with the number of good signals.")
     trials: Label | None = Field(default=None, description="Column with the number of signals, or that number.")

@@ -8,7 +8,16 @@ from evenhand.core.options.shared import Pair, SamplingOptions
 from evenhand.core.section import Label, Labels, Section
 
 
-class PartworthsOptions(SamplingOptions):
+class DesignOptions(Section):
+    """How `partworths` and `beliefs` read the design."""
+
+    strata: Labels = Field(default=[], description="Columns within whose levels the attributes were randomised.")
+    restrictions: Literal["detect", "ignore"] = Field(
+        default="detect", description="detect allows for how the profiles were drawn; ignore assumes fresh, free draws."
+    )
+
+
+class PartworthsOptions(DesignOptions, SamplingOptions):
     likelihood: Literal["tasks", "rows"] = Field(
         default="tasks", description="tasks compares profiles within a task; rows models each profile alone."
     )

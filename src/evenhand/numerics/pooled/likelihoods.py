@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, ndtri, stdtrit
 
 from evenhand.numerics.design import gram
+from evenhand.numerics.families import LARGEST_INDEX
 from evenhand.numerics.identify import Basis
 from evenhand.numerics.variance import Clustered, joint_covariance
 
@@ -135,7 +136,7 @@ class Counts:
         values = np.einsum("nck,ck->nc", theta, self.successes[list(cells)])
         for i, cell in enumerate(cells):
             eta = theta[:, i] @ self.patterns[cell].T
-            np.exp(np.minimum(eta, 700, out=eta), out=eta)
+            np.exp(np.minimum(eta, LARGEST_INDEX, out=eta), out=eta)
             eta += 1
             values[:, i] -= np.log(eta, out=eta) @ self.totals[cell]
         return values
