@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import expit
 
 import evenhand as eh
-from benchmarks import drawn
+from benchmarks import audits, drawn
 from benchmarks.calibration.cases import Event, case, only
 from benchmarks.drawn import pair_means, partworths, study, with_truth
 
@@ -65,6 +65,12 @@ def restriction(seed):
     null = eh.means(own).table.filter(attribute="a0").drop("lower", "upper")
     yield "`means` of a null attribute under a declared restriction", null
     yield "The same: `checks` fails", fails(own)
+
+
+@case(600)
+def unlike_rivals(seed):
+    null = eh.amce(audits.strong_rivals(np.random.default_rng(seed))).table.filter(attribute="group", level="1")
+    yield "`amce` of a null attribute, one of whose levels always meets a strong rival", null.drop("lower", "upper")
 
 
 @case(300)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from studies import one, rows
 
 import evenhand as eh
-from benchmarks import drawn
+from benchmarks import audits, drawn
 from benchmarks.drawn import pair_means, partworths, study, with_truth
 from evenhand.analyses.marginal.checks import ChecksDetails
 from evenhand.analyses.marginal.factorial import Factorial, chances_of_winning
@@ -347,3 +347,18 @@ def test_checks_describe_only_what_they_tested(rng):
     assert eh.checks(own).method.summary == "" and FactKind.REPEATED_PROMPTS not in facts(own)
     summary = eh.checks(study(table, (2,))).method.summary
     assert "early and late" in summary and "independent" not in summary
+
+
+@pytest.mark.parametrize("design", [audits.strong_rivals, audits.head_to_head_with_degrees, audits.unlike_opponents])
+def test_a_level_is_not_blamed_for_its_rivals(rng, design):
+    own = design(rng, sets=20_000)
+    effect, naive = (one(eh.amce(own, restrictions=how), attribute="group", level="1") for how in ("detect", "ignore"))
+    assert abs(effect["estimate"]) < 3 * effect["std_error"] < abs(naive["estimate"])
+    assert "group" in facts(own)[FactKind.TIED_TO_RIVALS].attributes
+
+
+def test_fresh_draws_are_not_tied_to_their_rivals(rng):
+    for profiles in (2, 5):
+        levels = drawn.restricted(rng, SEVEN, lambda x: (x[..., 2] == 2) & (x[..., 3] == 0), 1000, 5, profiles)
+        table = drawn.frame(levels, drawn.choices(rng, drawn.utility(levels, partworths(SEVEN))))
+        assert study(table, SEVEN).sample.randomisation.tied_to_rivals == []

@@ -7,7 +7,6 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from evenhand.analyses.gaps.rival_ties import tied_to_rivals
 from evenhand.analyses.marginal.estimands import Estimands, choose_estimands, ties_differ
 from evenhand.analyses.shared.subgroups import Subgroup, crossed, subgroups
 from evenhand.core import limits
@@ -20,6 +19,7 @@ from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.grouping import cross, first_rows
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.fixed_sets import FixedSet
+from evenhand.study.randomisation.rivals import tied_to_rivals
 from evenhand.study.randomisation.within import same_mix_in_every_task
 from evenhand.study.sample import Attribute, Rows, Sample
 

@@ -7,13 +7,13 @@ from enum import Enum, auto
 import numpy as np
 
 from evenhand.analyses.gaps.audit import Audit
-from evenhand.analyses.gaps.rival_ties import rivals_of
 from evenhand.core.context import parts_of
 from evenhand.numerics.grouping import cross, first_rows
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.content import values_of
 from evenhand.study.randomisation.fixed_sets import FixedSet, determines
 from evenhand.study.randomisation.restrictions import FALSE_ALARM
+from evenhand.study.randomisation.rivals import rivals_of
 from evenhand.study.sample import Attribute, Rows
 
 

@@ -195,9 +195,8 @@ def choose_estimands(
     rules = drawn.rules
     if fixed_set and rules and fixed_set.size < ITEMS_PER_COEFFICIENT * Terms.of(drawn.factors, rules).spans[-1].stop:
         rules = []
-    by_logit = (
-        drawn.compete and bool(fixed_set or ties_differ(sample) or drawn.has_versions) and _cells_hold_tasks(sample)
-    )
+    unlike_rivals = drawn.compete and any((fixed_set, ties_differ(sample), drawn.has_versions, drawn.tied_to_rivals))
+    by_logit = unlike_rivals and _cells_hold_tasks(sample)
     set_size = [drawn.set_size] if drawn.set_size and drawn.associated_with(drawn.set_size) else []
     held = [*asked.controls, *set_size]
     if sample.position and drawn.by_position and sample.position.name not in {each.name for each in held}:

@@ -25,6 +25,7 @@ class FactKind(StrEnum):
     FIXED_WITHIN_TASK = auto()
     VERSIONS = auto()
     NO_TIES = auto()
+    TIED_TO_RIVALS = auto()
     BY_CONDITION = auto()
     BY_SET_SIZE = auto()
     BY_POSITION = auto()
@@ -94,6 +95,9 @@ def _within_tasks(sample: Sample) -> Iterator[Fact]:
         conditions = (" and ".join(map(str, cell)) for cell, untied in zip(sample.cells.labels, cells) if untied)
         where = "" if cells.all() else f" in {listing(conditions)}"
         yield Fact(FactKind.NO_TIES, (name,), f"The profiles of a task never tie on '{name}'{where}.")
+    if names := tuple(drawn.tied_to_rivals):
+        sentence = f"The levels of {listing(names)} met unlike rivals, so plain shares of choices would mislead."
+        yield Fact(FactKind.TIED_TO_RIVALS, names, sentence)
     if drawn.set_size and (names := tuple(drawn.associated_with(drawn.set_size))):
         sentence = f"The levels of {listing(names)} depend on the size of the set, so they are compared within sizes."
         yield Fact(FactKind.BY_SET_SIZE, names, sentence)

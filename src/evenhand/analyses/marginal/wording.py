@@ -56,8 +56,10 @@ def averaging(estimands: Estimands) -> str | None:
         cause = f"Respondents saw a fixed set of {fixed_set.size:,} {ITEMS[fixed_set.unit]}s"
     elif estimands.sample.randomisation.has_versions:
         cause = "Respondents shared versions of the questionnaire"
+    elif names := ties_differ(estimands.sample):
+        cause = f"Only some conditions allowed ties on {listing(names)}"
     else:
-        cause = f"Only some conditions allowed ties on {listing(ties_differ(estimands.sample))}"
+        cause = f"The levels of {listing(estimands.sample.randomisation.tied_to_rivals)} met unlike rivals"
     model = "a conditional logit" if estimands.by_logit else "an additive model"
     return f"{cause}, so estimates are those of {model}, averaged over all combinations of the levels."
 

@@ -12,10 +12,11 @@ from evenhand.numerics.grouping import cross, first_rows, renumber
 from evenhand.study.attributes import same_name
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation import places, restrictions
-from evenhand.study.randomisation.association import independence_p, may_lean
+from evenhand.study.randomisation.association import classes, independence_p, may_lean
 from evenhand.study.randomisation.content import SEED, Shown, numbered, profile_fingerprints, values_of
 from evenhand.study.randomisation.fixed_sets import FixedSet, Unit, determines, is_fixed, may_be_fixed
 from evenhand.study.randomisation.restrictions import FALSE_ALARM, Rule
+from evenhand.study.randomisation.rivals import tied_to_rivals
 from evenhand.study.randomisation.tasks import (
     NEARLY_ALL,
     Copy,
@@ -152,13 +153,23 @@ class Randomisation:
     def independence_p(self, first: Attribute, second: Attribute, rows: Rows = slice(None)) -> float:
         """The p-value of the test that two factors were drawn independently, allowing for respondents."""
         real = self.sample.profiles(rows)
-        a, b = _classes(first, real), _classes(second, real)
+        a, b = classes(first, real), classes(second, real)
         known = (a >= 0) & (b >= 0)
         return independence_p(a[known], b[known], self.sample.respondent[real][known])
 
     def linked(self, first: str, second: str) -> bool:
         """Whether a restriction names both attributes."""
         return any(first in rule and second in rule for rule in self.rules)
+
+    @cached_property
+    def tied_to_rivals(self) -> list[str]:
+        """The attributes whose levels met unlike rivals, overall or in some `by` cell, in a study of fresh draws."""
+        sample = self.sample
+        if not self.compete or self.fixed_set:
+            return []
+        subsets: list[Rows] = [slice(None), *sample.cells.rows] if sample.cells.factors else [slice(None)]
+        names = {own for own, _ in tied_to_rivals(sample, self.attributes, sample.task, subsets)}
+        return [each.name for each in self.attributes if each.name in names]
 
     @cached_property
     def set_size(self) -> Factor | None:
@@ -331,12 +342,3 @@ class Randomisation:
         if sum(factor.name in self.fixed_within_task for factor in factors) > 1:
             return repeats * len(sample) / len(sample.sizes)
         return repeats
-
-
-def _classes(attribute: Attribute, rows: Rows) -> np.ndarray:
-    """A factor's codes, or a numeric attribute's quartiles."""
-    if isinstance(attribute, Factor):
-        return attribute.codes[rows]
-    values = attribute.values[rows]
-    edges = np.unique(np.quantile(values, [0, 0.25, 0.5, 0.75, 1])) if len(values) else values
-    return np.searchsorted(edges[:-1] if len(edges) == 2 else edges[1:-1], values)

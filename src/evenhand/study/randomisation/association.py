@@ -6,10 +6,22 @@ from scipy.special import chdtrc
 from evenhand.core import limits
 from evenhand.numerics.design import Coded
 from evenhand.numerics.grouping import renumber
+from evenhand.study.columns import Factor
+from evenhand.study.sample import Attribute, Rows
 
 # Clustering only makes the test more cautious, so it is not worth its cost for a table that is further from failing.
 WORTH_CLUSTERING = 0.2
+QUARTILES = 4
 WORTH_TESTING = 3.2  # standard errors; a level that leans less could not fail a test at 1 in 1,000 alone
+
+
+def classes(attribute: Attribute, rows: Rows) -> np.ndarray:
+    """A factor's codes, or a numeric attribute's quartiles."""
+    if isinstance(attribute, Factor):
+        return attribute.codes[rows]
+    values = attribute.values[rows]
+    edges = np.unique(np.quantile(values, np.linspace(0, 1, QUARTILES + 1))) if len(values) else values
+    return np.searchsorted(edges[:-1] if len(edges) == 2 else edges[1:-1], values)
 
 
 def may_lean(design: Coded, places: np.ndarray) -> bool:
