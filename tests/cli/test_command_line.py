@@ -5,7 +5,9 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from unittest import mock
 
+import polars as pl
 import pytest
 import tomli_w
 from studies import DATA, formula_terms, needs_data, path, stored
@@ -158,3 +160,15 @@ def test_heavy_libraries_wait_until_they_are_used(code, unwanted):
     check = f"{code}; import sys; sys.exit(', '.join(set({unwanted}) & set(sys.modules)) or 0)"
     done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_several_outcomes_share_one_reading(run, simulated, monkeypatch):
+    from evenhand.readers import read
+
+    simulated.table.with_columns(rejected=1 - pl.col("chosen")).write_csv("d.csv")
+    reader = mock.Mock(wraps=read.read_table)
+    monkeypatch.setattr(read, "read_table", reader)
+    roles = ["--respondent=respondent", "--task=task", "--attributes=gender", "--confidence=0.9", "--format=json"]
+    status, out, _ = run("amce", "d.csv", "--outcome", "chosen", "rejected", *roles)
+    effects = [row["estimate"] for row in json.loads(out)["table"] if row["std_error"]]
+    assert (status, reader.call_count) == (0, 1) and effects[0] == pytest.approx(-effects[1])

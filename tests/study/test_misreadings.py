@@ -1,5 +1,7 @@
 """Files that could be misread without a word: each gives the clean result, or an error that names the cause."""
 
+from datetime import date, datetime
+
 import polars as pl
 import pytest
 
@@ -135,3 +137,43 @@ def test_errors_name_their_likely_cause(pairs, roles):
         eh.Study(pairs, **roles, keep={"origin": {"not": "Polish"}}, outcome_type="choice")
     with pytest.raises(eh.SettingsError, match=": list the values to keep"):
         eh.Study(pairs, **roles, keep={"party": []})
+
+
+def test_a_file_without_ids_that_comes_twice(pairs):
+    rows, keys = (
+        pairs.select("gender", "chosen"),
+        {"outcome": "chosen", "attributes": "gender", "independent_rows": True},
+    )
+    with pytest.raises(eh.DataError, match=r"second half .* copy of the first, in 480 rows \(first: rows 481"):
+        eh.Study(pl.concat([rows, rows]), **keys)
+    from_counts = pl.concat([rows.head(6)] * 40)
+    for honest in (rows, rows.sort("gender", "chosen"), pl.concat([rows, rows.reverse()]), from_counts):
+        assert len(eh.Study(honest, **keys).sample) == honest.height
+
+
+def test_rows_pasted_twice_in_a_wide_file_without_ids(pairs):
+    long = pairs.with_columns(slot=pl.format("{}_{}", "task", "side"))
+    wide = long.pivot("slot", index="id", values=["gender", "origin", "chosen"]).drop("id")
+    attributes = {name: name + "_{task}_{profile}" for name in ("gender", "origin")}
+    keys = {"wide": {"attributes": attributes, "outcome": "chosen_{task}_{profile}"}}
+    with pytest.raises(eh.DataError, match="copies of earlier rows in rows 61, 62"):
+        eh.Study(pl.concat([wide, wide.slice(10, 5)]), **keys)
+    # Each version of a design is shown to two respondents, of whom half answer alike.
+    others = wide.with_columns(pl.col("^chosen_1_.$").pipe(lambda y: (y + pl.int_range(60)) % 2))
+    assert len(eh.Study(pl.concat([wide, others]), **keys).sample) == 960
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%-m/%-d/%Y %-I:%M %p", "%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M"]
+)
+def test_dates_as_spreadsheets_save_them(pairs, roles, form):
+    started = pl.datetime(2024, 3, 1) + pl.duration(hours=12 * pl.col("id"))
+    data = pairs.with_columns(started=started.dt.to_string(form))
+    keep = {"started": {"min": datetime(2024, 3, 3, 6), "max": date(2024, 3, 20)}}
+    assert set(eh.Study(data, **roles, keep=keep).tidy()["id"]) == set(range(5, 40))
+
+
+def test_dates_that_do_not_show_their_order_are_refused(pairs, roles):
+    data = pairs.with_columns(started=pl.format("3/{}/2024", pl.col("id") % 12 + 1))
+    with pytest.raises(eh.DataError, match="day or the month first"):
+        eh.Study(data, **roles, keep={"started": {"min": date(2024, 3, 5)}})

@@ -13,6 +13,7 @@ from evenhand.core.errors import SettingsError
 from evenhand.core.files import check_target
 from evenhand.core.labels import clean
 from evenhand.core.options.output import FigureOptions, TableOptions
+from evenhand.core.options.shared import Scope
 from evenhand.core.result import Result
 from evenhand.core.section import Labels, Section
 from evenhand.core.settings import Settings
@@ -75,9 +76,7 @@ def _parser(command: Command) -> Parser:
 
 
 def _report(command: Command, source: str, keys: dict[str, Any]) -> None:
-    section = command.options()
-    assert section is not None
-    own = _taken(keys, section)
+    own = _taken(keys, command.options())
     study = eh.load(source, **keys)
     for note in study.notes if study.settings.outcome else ():
         _say(note)
@@ -125,7 +124,9 @@ def _target(
         raise SettingsError(
             f"--{next(iter(table_keys))} applies to a printed table, and JSON has every column. Remove it."
         )
-    return out, figure_keys if taken is FigureOptions else table_keys if taken is TableOptions else {}
+    if taken is None:
+        return out, {}
+    return out, figure_keys if taken is FigureOptions else table_keys
 
 
 def _result(command: Command, source: str, keys: dict[str, Any]) -> Result:
@@ -137,13 +138,15 @@ def _result(command: Command, source: str, keys: dict[str, Any]) -> Result:
     run = command.function()
     if not isinstance(keys.get("outcome"), list):
         return run(source, **keys)
-    outcomes = keys.pop("outcome")
-    return eh.combine({outcome: run(source, outcome=outcome, **keys) for outcome in outcomes}, name="outcome")
+    outcomes, own = keys.pop("outcome"), _taken(keys, command.options())
+    scope = {key: value for key, value in own.items() if key in Scope.model_fields}
+    study = eh.load(source, outcome=outcomes[0], **keys, **scope)
+    return eh.combine({outcome: run(study, outcome=outcome, **own) for outcome in outcomes}, name="outcome")
 
 
-def _taken(keys: dict[str, Any], section: type[Section]) -> dict[str, Any]:
+def _taken(keys: dict[str, Any], section: type[Section] | None) -> dict[str, Any]:
     """Remove a section's keys from those given, and return them."""
-    return {key: keys.pop(key) for key in section.model_fields if key in keys}
+    return {key: keys.pop(key) for key in section.model_fields if key in keys} if section else {}
 
 
 def _say(text: str) -> None:

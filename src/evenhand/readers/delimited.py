@@ -1,6 +1,6 @@
 """CSV and its relatives, with every cell as text.
 
-A regular file goes straight to polars. Any other is first rewritten as a regular one, or refused at its faulty row.
+A regular file in UTF-8 goes straight to polars. Any other is first rewritten as one, or refused at its faulty row.
 """
 
 import csv
@@ -25,7 +25,7 @@ HEAD_BYTES = 2**21  # enough for the header rows of an export with thousands of 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 _QUOTED = rb'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"'  # a mark inside a cell, as in 5'10", opens no quotation
-_UTF8_LETTER = re.compile(rb"\xc3[\xa1-\xbf]")  # a small accented letter; no word has these bytes in Windows-1252
+_GARBLED = re.compile("Ã[¡-¿]")  # how Windows-1252 shows an accented letter of UTF-8; no word has these pairs
 _RECORD = re.compile(rb'(?:%s|[^"\r\n]++|")++' % _QUOTED)
 
 
@@ -39,11 +39,10 @@ class _Dialect:
 
 def read_text(file: File, encoding: str | None) -> Reading:
     """Read a text file whose cells are parted by commas, semicolons, tabs, bars or spaces."""
-    if file.read(4) == b"PK\x03\x04":
-        raise DataError(f"'{file.name}' is a workbook or an archive, and not text. End its name in .xlsx or .zip.")
     notes: list[str] = []
     dialect = _dialect(file)
-    grid = None if encoding or b"\0" in file.read(1000) else _regular_grid(file, dialect)
+    # UTF-16 can pass for UTF-8 that is full of zero bytes.
+    grid = None if encoding or b"\0" in file.read(2) else _regular_grid(file, dialect)
     if grid is None:
         file, notes = _in_utf8(file, encoding)
         dialect = _dialect(file)
@@ -61,19 +60,27 @@ def _in_utf8(file: File, encoding: str | None) -> tuple[File, list[str]]:
 
     raw = file.read()
     used = encoding or chardet.detect(raw, max_bytes=max(1, len(raw)), include_encodings=ENCODINGS)["encoding"]
+    if used is None:
+        raise DataError(f"'{file.name}' is not text. If it is a workbook or an archive, end its name in .xlsx or .zip.")
     try:
-        text = raw.decode(used or "utf-8").removeprefix("\ufeff")
+        text = raw.decode(used).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise DataError(f"Cannot read '{file.name}' as text ({error}). Set encoding to the file's encoding.") from None
-    certain = encoding or (used or "utf-8").lower().startswith(("utf", "ascii"))
-    if not certain and (letter := _UTF8_LETTER.search(raw)):
-        line = raw.count(b"\n", 0, letter.start()) + 1
+    decoded = File(file.name, text.encode())
+    if encoding or used.lower().startswith(("utf", "ascii")):
+        return decoded, []
+    _refuse_garbled_letters(text, file.name, used)
+    return decoded, [f"Read '{file.name}' as {used}. If its letters look wrong, set encoding."]
+
+
+def _refuse_garbled_letters(text: str, file_name: str, encoding: str) -> None:
+    """Parts that were pasted together in two encodings would make two levels of one label."""
+    if letter := _GARBLED.search(text):
+        line = text.count("\n", 0, letter.start()) + 1
         raise DataError(
-            f"'{file.name}' mixes {used} with UTF-8 (first in line {line}), so one label could be read as two. Save "
-            "its parts in one encoding, or set encoding."
+            f"'{file_name}' mixes {encoding} with UTF-8 (first in line {line}), so one label could be read as two. "
+            "Save its parts in one encoding, or set encoding."
         )
-    notes = [] if certain else [f"Read '{file.name}' as {used}. If its letters look wrong, set encoding."]
-    return File(file.name, text.encode()), notes
 
 
 def _dialect(file: File) -> _Dialect:

@@ -9,12 +9,12 @@ from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.files import expanded
 from evenhand.core.labels import folded, natural_order
 from evenhand.core.layouts import Join
-from evenhand.core.ledger import left_out
+from evenhand.core.ledger import LeftOut, left_out
 from evenhand.core.settings import Settings
 from evenhand.readers.formats import read_table
 from evenhand.readers.layouts.answers import no_answers
 from evenhand.readers.layouts.qualtrics_export import without_container
-from evenhand.readers.reading import AS_NAMED, CODE, OWN, ROW, Reading, as_ids
+from evenhand.readers.reading import AS_NAMED, CODE, OWN, ROW, Reading, as_ids, with_names, without
 
 MATCHED = OWN + "matched"
 
@@ -35,7 +35,7 @@ class SecondFile:
 
     def fits(self, reading: Reading) -> bool:
         """Whether the data have the key columns already; `task` and `profile` may come only with unfolding."""
-        return set(map(folded, self.to)) <= set(map(folded, reading.columns))
+        return all(map(reading.has, self.to))
 
     def profiles(self) -> list[str]:
         """The profiles of a task, if the file has a row for each."""
@@ -50,17 +50,11 @@ def joined(reading: Reading, second: SecondFile, settings: Settings) -> Reading:
     """
     pairs = [_key_pair(reading, to, second.reading, on, settings) for to, on in zip(second.to, second.on)]
     ours, theirs = (pl.DataFrame({f"{OWN}key {i}": key for i, key in enumerate(side)}) for side in zip(*pairs))
-    twice = theirs.is_duplicated() & theirs.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if twice.any():
-        raise DataError(
-            f"'{second.name}' repeats an id of {listing(second.on)} in {second.reading.rows_at(twice)}. Keep one row "
-            "for each, or list under on all the columns that together identify a row."
-        )
+    _refuse_repeated_ids(second, theirs)
     added = [name for name in second.reading.columns if name not in second.on]
     renamed = _renamed(reading, second, added, settings)
-    right = second.reading.frame.drop(ROW, *second.on, *(CODE + name for name in second.on), strict=False)
-    right = right.rename({pre + old: pre + new for old, new in renamed.items() for pre in ("", CODE)}, strict=False)
-    right = right.with_columns(*theirs, pl.lit(True).alias(MATCHED))
+    right = without(second.reading.frame, [ROW, *second.on])
+    right = with_names(right, renamed).with_columns(*theirs, pl.lit(True).alias(MATCHED))
     frame = reading.frame.hstack(ours).join(right, on=ours.columns, how="left", maintain_order="left")
     unmatched = frame[MATCHED].is_null()
     if unmatched.all():
@@ -70,11 +64,12 @@ def joined(reading: Reading, second: SecondFile, settings: Settings) -> Reading:
     if opt_out := reading.roles.get("opt_out"):  # a design has no row for "none of these"
         unmatched &= ~frame[opt_out]
     notes = [f"The column '{old}' of '{second.name}' is now '{new}'." for old, new in renamed.items()]
-    ledger = left_out(f"'{second.name}' has no row with the attributes", int(unmatched.sum()))
+    ledger: tuple[LeftOut, ...] = ()
     if "task" in reading.roles or set(map(folded, added)) & set(map(folded, settings.attributes)):
         frame = frame.filter(~unmatched)
-    elif ledger:
-        ids, ledger = counted(ours.filter(unmatched).n_unique(), "id"), ()
+        ledger = left_out(f"'{second.name}' has no row with the attributes", int(unmatched.sum()))
+    elif unmatched.any():
+        ids = counted(ours.filter(unmatched).n_unique(), "id")
         notes.append(f"'{second.name}' has no row for {ids}, whose added columns are blank.")
     return reading.then(
         frame.drop(MATCHED, *ours.columns),
@@ -86,6 +81,15 @@ def joined(reading: Reading, second: SecondFile, settings: Settings) -> Reading:
         semicolons=reading.semicolons or second.reading.semicolons,
         order_lost=reading.order_lost | second.reading.order_lost,
     )
+
+
+def _refuse_repeated_ids(second: SecondFile, keys: pl.DataFrame) -> None:
+    twice = keys.is_duplicated() & keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    if twice.any():
+        raise DataError(
+            f"'{second.name}' repeats an id of {listing(second.on)} in {second.reading.rows_at(twice)}. Keep one row "
+            "for each, or list under on all the columns that together identify a row."
+        )
 
 
 def _key_pair(main: Reading, to: str, second: Reading, on: str, settings: Settings) -> tuple[pl.Series, pl.Series]:

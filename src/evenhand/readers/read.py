@@ -13,7 +13,7 @@ from evenhand.readers.formats import read_table
 from evenhand.readers.joining import SecondFile, joined
 from evenhand.readers.layouts.qualtrics_export import without_container
 from evenhand.readers.reading import SOURCE, Reading
-from evenhand.readers.stacking import refuse_file_twice, refuse_mixed_coding, stack, with_source
+from evenhand.readers.stacking import refuse_absent, refuse_file_twice, refuse_mixed_coding, stack, with_source
 
 # The keys that decide how a file is read; a change to any other needs no second reading.
 READING_KEYS = frozenset({"data", "encoding", "sheet", "qualtrics", "wide", "ballots", "join", "missing"})
@@ -31,8 +31,22 @@ def read(source: Any, settings: Settings, folder: Path) -> Reading:
         reading = _read_stack({str(name): each for name, each in source.items()}, second, settings)
     else:
         reading = _long(_table(source, settings), second, settings)
-    _check_order(reading, settings)
+    check_reading(reading, settings)
     return reading
+
+
+def check_reading(reading: Reading, settings: Settings) -> None:
+    """Refuse what is wrong with a reading only once its columns have these roles. New roles need a new check."""
+    _check_order(reading, settings)
+    if not reading.stacked:
+        return
+    needed = [settings.outcome, settings.respondent, settings.task, settings.weights, *settings.attributes]
+    for column in filter(None, needed):
+        refuse_absent(reading.heads, column)
+    declared = set(map(folded, [*settings.levels, *settings.recode]))
+    for column in filter(None, [settings.outcome, *settings.attributes, *settings.by]):
+        if folded(column) not in declared and column != SOURCE:
+            refuse_mixed_coding(reading.heads, column, as_numbers=column in (settings.outcome, *settings.numeric))
 
 
 def _table(source: Any, settings: Settings) -> Reading:
@@ -68,7 +82,7 @@ def _is_long(reading: Reading, settings: Settings) -> bool:
     """Whether the outcome and attributes are columns already, whatever other columns look like fields."""
     if not settings.outcome or not settings.attributes:
         return False
-    return set(map(folded, [settings.outcome, *settings.attributes])) <= set(map(folded, reading.columns))
+    return all(map(reading.has, [settings.outcome, *settings.attributes]))
 
 
 def _read_stack(sources: dict[str, Any], second: SecondFile | None, settings: Settings) -> Reading:
@@ -80,12 +94,7 @@ def _read_stack(sources: dict[str, Any], second: SecondFile | None, settings: Se
             readings[name] = _long(with_source(_table(source, settings), name, list(sources)), second, settings)
         except EvenhandError as error:
             raise type(error)(f"In the data of '{name}': {error}") from None
-    needed = [settings.outcome, settings.respondent, settings.task, settings.weights, *settings.attributes]
-    reading = stack(readings, filter(None, needed))
-    declared = set(map(folded, [*settings.levels, *settings.recode]))
-    for column in filter(None, [settings.outcome, *settings.attributes, *settings.by]):
-        if folded(column) not in declared and column != SOURCE:
-            refuse_mixed_coding(readings, column, as_numbers=column in (settings.outcome, *settings.numeric))
+    reading = stack(readings)
     respondent = settings.respondent or reading.roles.get("respondent")
     if second and respondent and list(map(folded, second.to)) == [folded(respondent)]:
         files = pl.DataFrame({"id": reading.text(respondent), SOURCE: reading.frame[SOURCE]}).drop_nulls().unique()
@@ -100,9 +109,8 @@ def _read_stack(sources: dict[str, Any], second: SecondFile | None, settings: Se
 
 def _check_order(reading: Reading, settings: Settings) -> None:
     """An attribute's first level is its reference, so it must not depend on what is installed."""
-    unsettled = set(map(folded, settings.attributes)) - set(
-        map(folded, [*settings.levels, *settings.reference, *settings.recode])
-    )
+    declared = set(map(folded, [*settings.levels, *settings.reference, *settings.recode]))
+    unsettled = set(map(folded, settings.attributes)) - declared
     if lost := sorted(name for name in reading.order_lost if folded(name) in unsettled):
         raise SettingsError(
             f"The Parquet file keeps the order of the levels of {listing(lost)} where only pyarrow can read it. "

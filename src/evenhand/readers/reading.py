@@ -1,7 +1,7 @@
 """A table as it was read, with what the reader learned on the way."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import polars as pl
 
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, listing
-from evenhand.core.labels import WHOLE, find
+from evenhand.core.labels import WHOLE, find, folded
 from evenhand.core.ledger import LeftOut
 
 # The readers' own columns start with a character that no header can hold.
@@ -20,6 +20,7 @@ ROW = OWN + "row"  # the row's number in the file, as a spreadsheet shows it
 CODE = OWN + "code "  # followed by a column's name: the numbers behind its value labels
 AS_NAMED = OWN + "as named "  # followed by task or profile: its code in the names of a wide file's columns
 NUMBERS_IN_A_CASE = 2  # a header with so many names that are numbers may be a row of data
+ROWS_NAMED = 5  # in an error
 SOURCE = "source"  # of stacked files: the column that says which file a row came from
 
 
@@ -41,16 +42,31 @@ class Reading:
     ledger: tuple[LeftOut, ...] = ()
     doubled: frozenset[str] = frozenset()  # names that the header gives to several columns
     semicolons: bool = False  # files so separated come from places that write 1.234 for a thousand and more
-    stacked: bool = False  # several files, named in the column SOURCE, each with ids of its own
+    heads: Mapping[str, "Reading"] = field(default_factory=dict)  # of stacked files: the first rows of each
     order_lost: frozenset[str] = frozenset()  # columns whose categories have an order that could not be read
+
+    @property
+    def stacked(self) -> bool:
+        """Whether these are several files, named in the column SOURCE, each with ids of its own."""
+        return bool(self.heads)
 
     @cached_property
     def columns(self) -> list[str]:
         return [name for name in self.frame.columns if not name.startswith(OWN)]
 
     @cached_property
+    def comparable(self) -> list[str]:
+        """The columns that hold one plain value in each row, and not lists or other objects."""
+        types = self.frame.schema
+        return [name for name in self.columns if types[name] != pl.Object and not types[name].is_nested()]
+
+    @cached_property
     def _names(self) -> frozenset[str]:
         return frozenset(self.columns)
+
+    def has(self, column: str) -> bool:
+        """Whether there is a column of that name, in any case."""
+        return column in self._names or folded(column) in map(folded, self.columns)
 
     def name(self, column: str) -> str:
         """The column's name as the file spells it."""
@@ -76,11 +92,21 @@ class Reading:
     def rows_at(self, mask: pl.Series) -> str:
         """Name the rows where `mask` holds."""
         numbers = self.frame[ROW].filter(mask).unique(maintain_order=True)
-        return f"row{'s' * (len(numbers) > 1)} " + listing(numbers, 5).replace("'", "")
+        return ("row " if len(numbers) == 1 else "rows ") + listing(numbers, ROWS_NAMED).replace("'", "")
 
     def then(self, frame: pl.DataFrame, *notes: str, ledger: tuple[LeftOut, ...] = (), **changes: Any) -> "Reading":
         """The reading after one more step."""
         return replace(self, frame=frame, notes=self.notes + notes, ledger=self.ledger + ledger, **changes)
+
+
+def with_names(frame: pl.DataFrame, renamed: Mapping[str, str]) -> pl.DataFrame:
+    """Rename columns, and any codes behind them."""
+    return frame.rename({**renamed, **{CODE + old: CODE + new for old, new in renamed.items()}}, strict=False)
+
+
+def without(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """Drop columns, and any codes behind them."""
+    return frame.drop(*names, *(CODE + name for name in names), strict=False)
 
 
 def as_text(series: pl.Series) -> pl.Series:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from evenhand.core.errors import DataError, listing
 from evenhand.core.labels import FALSE, TRUE, folded, natural_order
 from evenhand.readers.frames import unusable
-from evenhand.readers.reading import CODE, ROW, SOURCE, Reading, as_text, check_rows
+from evenhand.readers.reading import CODE, OWN, ROW, SOURCE, Reading, as_text, check_rows, with_names
 
 JUDGED_ROWS = 1000  # enough to tell codes from words
 Part = tuple[pl.DataFrame, str | None]  # a column of a frame, or as many blanks
@@ -18,31 +19,25 @@ Part = tuple[pl.DataFrame, str | None]  # a column of a frame, or as many blanks
 def with_source(reading: Reading, name: str, names: Sequence[str]) -> Reading:
     """Add the column that says which of the stacked files this is. One of that name in the file gives way."""
     taken = [column for column in reading.columns if folded(column) == SOURCE]
-    renamed = {prefix + old: f"{prefix}own_{old}" for old in taken for prefix in ("", CODE)}
-    frame = reading.frame.rename(renamed, strict=False)
+    frame = with_names(reading.frame, {old: f"own_{old}" for old in taken})
     return reading.then(
         frame.with_columns(pl.lit(name, pl.Enum(names)).alias(SOURCE)),
         *(f"The file's column '{old}' is now 'own_{old}', as '{SOURCE}' names the file." for old in taken),
     )
 
 
-def stack(readings: Mapping[str, Reading], needed: Iterable[str]) -> Reading:
-    """The files as one. Columns match by name in any case, and those `needed` must be in every file or none."""
+def stack(readings: Mapping[str, Reading]) -> Reading:
+    """The files as one. Columns match by name in any case."""
     check_rows(sum(reading.frame.height for reading in readings.values()))
     spellings: dict[str, dict[str, str]] = {}  # for each column, its name in each file that has it
     for file, reading in readings.items():
         for name in reading.columns:
             twin = file in spellings.get(folded(name), ())  # one file may hold both x and X
-            spellings.setdefault(f"\0{name}" if twin else folded(name), {})[file] = name
-    required, partial, columns = set(map(folded, needed)), [], []
-    for key, spelling in spellings.items():
+            spellings.setdefault(OWN + name if twin else folded(name), {})[file] = name
+    partial, columns = [], []
+    for spelling in spellings.values():
         name = next(iter(spelling.values()))
-        if absent := [file for file in readings if file not in spelling]:
-            if key in required:
-                raise DataError(
-                    f"The data of {listing(absent)} have no column '{name}'. Give it that name there too or, if it "
-                    "was not part of that study, add it as an empty column."
-                )
+        if len(spelling) < len(readings):
             partial.append(name)
         columns += end_to_end(name, [(each.frame, spelling.get(file)) for file, each in readings.items()])
     notes = [f"{file}: {note}" for file, reading in readings.items() for note in reading.notes]
@@ -60,9 +55,24 @@ def stack(readings: Mapping[str, Reading], needed: Iterable[str]) -> Reading:
         ),
         doubled=frozenset().union(*(part.doubled for part in parts)),
         semicolons=any(part.semicolons for part in parts),
-        stacked=True,
+        heads={file: reading.then(_head(reading.frame)) for file, reading in readings.items()},
         order_lost=frozenset().union(*(part.order_lost for part in parts)),
     )
+
+
+def _head(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy, since a slice would keep the whole frame in memory."""
+    return frame[np.arange(min(JUDGED_ROWS, frame.height))]
+
+
+def refuse_absent(readings: Mapping[str, Reading], column: str) -> None:
+    """Refuse a column that some files have and others lack."""
+    absent = [file for file, reading in readings.items() if not reading.has(column)]
+    if 0 < len(absent) < len(readings):
+        raise DataError(
+            f"The data of {listing(absent)} have no column '{column}'. Give it that name there too or, if it was not "
+            "part of that study, add it as an empty column."
+        )
 
 
 def refuse_file_twice(readings: Mapping[str, Reading]) -> None:
@@ -79,12 +89,12 @@ def refuse_mixed_coding(readings: Mapping[str, Reading], column: str, *, as_numb
     """
     coded, worded = [], []
     for file, reading in readings.items():
-        if folded(column) not in map(folded, reading.columns):
+        if not reading.has(column):
             continue
         name = reading.name(column)
         if reading.frame[name].dtype.is_nested() or (as_numbers and CODE + name in reading.frame.columns):
             continue
-        values = as_text(reading.frame[name].head(JUDGED_ROWS)).drop_nulls().unique().str.to_lowercase()
+        values = as_text(reading.frame[name]).drop_nulls().unique().str.to_lowercase()
         numbers = values.str.contains(r"^-?[\d.,]+$")
         if len(values) < 2:
             continue

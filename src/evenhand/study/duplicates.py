@@ -4,6 +4,9 @@ Two profiles of a task can be alike by chance, so a copy alone proves nothing. B
 only the largest tasks need examining, and each of those must bear the signs.
 """
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -11,17 +14,23 @@ from evenhand.study.columns import Columns
 
 EXAMINED = 200  # tasks, evenly spaced
 LEAST_TASKS = 10  # if all tasks are of one size, fewer could all look doubled by chance
+DOUBLED_PAIR = 4  # rows in the smallest task that can be a copy and its original
+LEAST_CHANGES = 20  # from one row to the next; at an even chance each, so many recur once in a million
 MANY_PROFILES = 20  # kinds of profile for each place in a task, from which twins are rare
 
 
 def refuse_copies(columns: Columns, task: np.ndarray, values: np.ndarray, has_tasks: bool) -> None:
     """Raise if the largest tasks (or without tasks, respondents) are so large because rows were copied."""
+    settings = columns.settings
+    if settings.independent_rows and not (settings.task or settings.cluster or settings.design.prompt):
+        _refuse_doubled_file(columns)
     sizes = np.bincount(task)
     size, smaller = int(sizes.max()), sizes[sizes < sizes.max()]
     largest = np.flatnonzero(sizes == size)
-    if not len(smaller) and (size < 4 or not has_tasks or len(largest) < LEAST_TASKS):
+    if not len(smaller) and (size < DOUBLED_PAIR or not has_tasks or len(largest) < LEAST_TASKS):
         return
-    starts = (np.cumsum(sizes) - sizes)[largest[:: -(-len(largest) // EXAMINED)]]
+    examined = largest[:: math.ceil(len(largest) / EXAMINED)]
+    starts = (np.cumsum(sizes) - sizes)[examined]
     rows = starts[:, None] + np.arange(size)
     contents = _contents(columns.take(rows.ravel()), _file_columns(columns)).reshape(rows.shape)
     counts = [np.unique(each, return_counts=True)[1] for each in contents]
@@ -30,8 +39,8 @@ def refuse_copies(columns: Columns, task: np.ndarray, values: np.ndarray, has_ta
     times = np.array([np.gcd.reduce(each) for each in counts])  # how often each task holds all of its rows
     if not len(smaller):  # the whole file twice; or an audit in which few are called back, so that many rows are alike
         answers = values[rows]
-        informative = (np.ptp(answers, axis=1) > 0).mean() > 0.5 and (answers != answers[0]).any()
-        copied = informative and (times > 1).all()
+        mostly_mixed = (np.ptp(answers, axis=1) > 0).mean() > 0.5
+        copied = mostly_mixed and (answers != answers[0]).any() and (times > 1).all()
     else:
         usual = int(np.bincount(smaller).argmax())
         multiplied = usual > 1 and size % usual == 0 and (times % (size // usual) == 0).all()
@@ -44,8 +53,27 @@ def refuse_copies(columns: Columns, task: np.ndarray, values: np.ndarray, has_ta
         _fail(columns, np.flatnonzero(sizes[task] == size))
 
 
+def _refuse_doubled_file(columns: Columns) -> None:
+    """With no ids, alike rows are ordinary. What chance cannot give is a second half that is the first, row for row."""
+    frame, names = columns.reading.frame, _file_columns(columns)
+    half = frame.height // 2
+    if not all(frame[name][:half].equals(frame[name][half:]) for name in names):
+        return
+    whole = replace(columns, rows=None)
+    contents = _contents(whole, names)[:half]
+    # Prompts that are asked over and over, with the same answers, make each half a repetition too.
+    repeats_itself = contents.tobytes() in np.tile(contents, 2)[1:-1].tobytes()
+    if np.count_nonzero(np.diff(contents)) >= LEAST_CHANGES and not repeats_itself:
+        whole.fail(
+            np.arange(len(whole)) >= half,
+            "Rows were duplicated. The second half of the data is an exact copy of the first,",
+            "Remove it. If the same prompts were asked twice, add a column that names them, and cluster by it.",
+        )
+
+
 def _twins_are_rare(columns: Columns, size: int) -> bool:
-    kinds = _contents(columns, columns.settings.attributes).max() + 1
+    attributes = [name for name in map(columns.name, columns.settings.attributes) if name in columns.reading.comparable]
+    kinds = _contents(columns, attributes).max() + 1
     return bool(kinds >= MANY_PROFILES * size)
 
 
@@ -55,10 +83,9 @@ def _one_mark_each(task: np.ndarray, values: np.ndarray, tasks: np.ndarray) -> b
 
 def _contents(columns: Columns, names: list[str]) -> np.ndarray:
     """One code for each distinct row of the named columns."""
-    series = [each for each in map(columns.series, names) if each.dtype != pl.Object and not each.dtype.is_nested()]
-    if not series:
+    if not names:
         return np.zeros(len(columns), np.intp)
-    return np.unique(pl.DataFrame(series).hash_rows().to_numpy(), return_inverse=True)[1]
+    return np.unique(pl.DataFrame(list(map(columns.series, names))).hash_rows().to_numpy(), return_inverse=True)[1]
 
 
 def _fail(columns: Columns, rows: np.ndarray) -> None:
@@ -78,5 +105,5 @@ def _fail(columns: Columns, rows: np.ndarray) -> None:
 
 def _file_columns(columns: Columns) -> list[str]:
     """The columns in which a copy agrees with its original."""
-    numbering = columns.settings.row_numbers
-    return [name for name in columns.reading.columns if name not in columns.reading.doubled and name != numbering]
+    reading, numbering = columns.reading, columns.settings.row_numbers
+    return [name for name in reading.comparable if name not in reading.doubled and name != numbering]

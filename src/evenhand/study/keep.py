@@ -10,6 +10,7 @@ from evenhand.core.labels import FALSE, TRUE, folded
 from evenhand.core.ledger import LeftOut, left_out
 from evenhand.core.preparation import Filter
 from evenhand.study.columns import Columns
+from evenhand.study.dates import read_times
 
 HINTS = 1000  # values searched for a near miss; more would make the error slow
 
@@ -38,7 +39,7 @@ def _conditions(columns: Columns, name: str, rule: Filter) -> Iterator[tuple[np.
         shown = "among the values left out" if columns.is_private(name) else listing(rule.excluded)
         yield _holds(columns, name, rule.excluded), f"is {shown}"
     if isinstance(rule.min, date) or isinstance(rule.max, date):
-        times = _times(columns, name)
+        times = read_times(columns, name)
         yield np.isnat(times), "is blank"
         if isinstance(rule.min, date):
             yield times < _moment(rule.min, time.min), f"is before {rule.min}"
@@ -82,17 +83,6 @@ def matching(columns: Columns, name: str, wanted: list[str], key: str) -> np.nda
     chosen = set(asked)
     matches = np.array([value in chosen for value in typed])
     return matches | blank if "" in chosen else matches
-
-
-def _times(columns: Columns, name: str) -> np.ndarray:
-    """A column of dates, in its own time zone. Text must give the year first, since 3/4 may be March or April."""
-    codes, text = columns.distinct(name)
-    parts = text.str.extract_groups(r"^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?)?").struct.unnest()
-    day, minute, second = parts.get_columns()
-    times = (day + " " + minute.fill_null("00:00") + second.fill_null(":00")).str.to_datetime("%F %T", strict=False)
-    unreadable = (times.is_null() & text.is_not_null() & (text != "NA")).fill_null(False).to_numpy()[codes]
-    columns.refuse(unreadable, f"Column '{name}' holds no date such as 2024-03-31", "Save dates with the year first.")
-    return times.to_numpy()[codes]
 
 
 def _moment(bound: date, time_of_day: time) -> np.datetime64:

@@ -1,13 +1,18 @@
 """Which profile an answer to a choice question picks."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
 
 from evenhand.core.errors import DataError, listing
 from evenhand.core.labels import TIE, folded
 from evenhand.core.layouts import Answers
+from evenhand.core.settings import Settings
+from evenhand.readers.reading import CODE, Reading, as_text
 
 # What an answer may mean, besides a place on the screen counted from 1.
 OPT_OUT, NO_ANSWER, TIED = 0, -1, -2
@@ -37,7 +42,44 @@ def no_answers(missing: Sequence[str]) -> set[str]:
     return {"na", *map(folded, missing)}
 
 
-def place_answers(answers: Collection[str], question: Question, keys: Answers, section: str) -> dict[str, int]:
+def given_answers(reading: Reading, column: str, keys: Answers, settings: Settings) -> pl.Series:
+    """A question's answers as text, null where they, or the codes behind them, stand for no answer."""
+    given = reading.text(column)
+    missing = no_answers(settings.missing) - set(map(folded, keys.answers))
+    blank = given.is_in([answer for answer in given.drop_nulls().unique() if folded(answer) in missing])
+    if (codes := reading.frame.get_column(CODE + column, default=None)) is not None:
+        blank |= as_text(codes).is_in(list(missing))
+    return given.set(blank.fill_null(False), None)
+
+
+def picked_places(
+    reading: Reading, choices: Sequence[Question], keys: Answers, section: str, settings: Settings
+) -> tuple[np.ndarray, list[str]]:
+    """What each respondent picked in each question, shape (questions, respondents); and a note on what means what."""
+    picks, meanings = [], defaultdict(list)
+    for question in choices:
+        given = given_answers(reading, question.column, keys, settings)
+        answers = given.drop_nulls().unique().sort()
+        places = _place_answers(set(map(folded, answers)), question, keys, section)
+        mapping = {answer: places[folded(answer)] for answer in answers}
+        picks.append(given.replace_strict(mapping, default=NO_ANSWER, return_dtype=pl.Int16).to_numpy())
+        for answer, place in mapping.items():
+            meanings[answer, place].append(question.column)
+    return np.array(picks), [_describe(meanings, section)] if meanings else []
+
+
+def _describe(meanings: Mapping[tuple[str, int], list[str]], section: str) -> str:
+    """Which answer means which profile. An answer with two meanings names the questions of each."""
+    senses, parts = Counter(answer for answer, _ in meanings), defaultdict(list)
+    for (answer, place), columns in sorted(meanings.items()):
+        parts[place].append(listing([answer]) + (f" in {', '.join(columns)}" if senses[answer] > 1 else ""))
+    special = {OPT_OUT: "no profile", TIED: "a tie"}
+    order = sorted(parts, key=lambda place: (place in special, abs(place)))
+    said = "; ".join(f"{' or '.join(parts[place])} is {special.get(place, f'profile {place}')}" for place in order)
+    return f"Answers, with profiles counted in screen order: {said}. If not, set answers under [{section}]."
+
+
+def _place_answers(answers: Collection[str], question: Question, keys: Answers, section: str) -> dict[str, int]:
     """What each folded answer means: a place on the screen, `OPT_OUT` or `TIED`.
 
     The answers that `keys` list decide; else the captions of the profiles; else the answers' own numbers or letters.

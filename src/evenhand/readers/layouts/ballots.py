@@ -8,7 +8,7 @@ from evenhand.core.errors import DataError
 from evenhand.core.layouts import Ballots
 from evenhand.core.ledger import left_out
 from evenhand.readers.layouts.answers import no_answers
-from evenhand.readers.reading import CODE, OWN, ROW, Reading, check_rows
+from evenhand.readers.reading import CODE, OWN, ROW, Reading, check_rows, without
 
 GAME, PLAYER, TARGET, VOTER = (OWN + name for name in ("game", "player", "target", "voter"))
 
@@ -40,7 +40,8 @@ def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> R
         if mask.any():
             raise DataError(message.replace("{}", reading.rows_at(mask)))
     check_rows(int((players[GAME].unique_counts().cast(pl.Int64) ** 2).sum()))
-    own = [name for name in reading.columns if name not in (game, vote) and not name.startswith("voter_")]
+    voters_own = [name for name in reading.columns if name.startswith("voter_") and name != vote]
+    own = [name for name in reading.columns if name not in (game, vote, *voters_own)]
     if taken := {"ballot", *(f"voter_{name}" for name in own)} & set(reading.columns):
         raise DataError(f"The column name '{min(taken)}' is needed for the unfolded ballots. Rename that column.")
     voters = players.filter(pl.col(TARGET).is_not_null()).select(
@@ -50,11 +51,10 @@ def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> R
         pl.col(ROW).alias("ballot"),
         pl.col(own).name.prefix("voter_"),
         *(pl.col(CODE + name).alias(f"{CODE}voter_{name}") for name in own if CODE + name in players.columns),
-        *(name for name in reading.columns if name.startswith("voter_") and name != vote),
+        *voters_own,
+        *(CODE + name for name in voters_own if CODE + name in players.columns),
     )
-    candidates = players.drop(
-        TARGET, vote, CODE + vote, *(name for name in voters.columns if name.startswith("voter_")), strict=False
-    )
+    candidates = without(players, [TARGET, vote, *voters_own])
     frame = (
         voters.join(candidates, on=GAME, maintain_order="left_right")
         .filter(pl.col(VOTER) != pl.col(PLAYER))

@@ -13,6 +13,7 @@ from evenhand.readers.reading import Reading, as_ids
 FIELD = re.compile(r"(?:x?__js_)?([a-z]\w*?)[-._ ](\d+)[-._ ](\d+)(?:[-._ ](\d+))?", re.IGNORECASE)
 NATIVE = re.compile(r"(.+)[._](\d+)[._](\d+)_CBCONJOINT", re.IGNORECASE)
 
+JUDGED_IDS = 20  # enough to meet a real response id among blanks and previews
 _IMPORT_ID = re.compile(r'\s*\{.*ImportId\W+([^"\\\']*)', re.IGNORECASE | re.DOTALL)
 _STATUSES = {
     "0": "ip address",
@@ -117,8 +118,7 @@ class _OwnColumns:
 
     def called(self, letters: str) -> list[str]:
         """The columns of that name, in any case and with any punctuation, as R and Stata change it."""
-        alike = [name for name in self.names if _letters(name) == letters]
-        return [name for name in alike if not self.reading.frame[name].dtype.is_nested()]
+        return [name for name in self.names if _letters(name) == letters and name in self.reading.comparable]
 
     def lowered(self, name: str) -> pl.Series:
         return as_ids(self.reading.frame[name]).str.to_lowercase()
@@ -126,7 +126,7 @@ class _OwnColumns:
     def response_id(self, marked: bool) -> str | None:
         names = self.called("responseid")
         for name in names:
-            if as_ids(self.reading.frame[name].head(20)).str.contains(r"^R_[0-9A-Za-z]+$").any():
+            if as_ids(self.reading.frame[name].head(JUDGED_IDS)).str.contains(r"^R_[0-9A-Za-z]+$").any():
                 return name
         for name in names:  # the ids were replaced, but the rest of the file vouches for the column
             if self.reading.questions.get(name) == "Response ID" or (marked and name in ("ResponseId", "ResponseID")):

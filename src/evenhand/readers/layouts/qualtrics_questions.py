@@ -10,9 +10,9 @@ from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.labels import folded, natural_order
 from evenhand.core.layouts import Qualtrics
 from evenhand.core.settings import Settings
-from evenhand.readers.layouts.answers import Question, recognised, without_pick
+from evenhand.readers.layouts.answers import Question, given_answers, recognised, without_pick
 from evenhand.readers.layouts.qualtrics_export import field_key
-from evenhand.readers.layouts.unfold import Layout, given_answers
+from evenhand.readers.layouts.unfold import Layout
 from evenhand.readers.reading import Reading
 
 Ratings = dict[tuple[int, int], str]  # the column for each task and profile
@@ -219,7 +219,7 @@ def _shown_repeats(
         again, before = (
             given_answers(reading, name, keys, settings).is_not_null() for name in (repeat.column, original)
         )
-        if (again & before).sum() < again.sum() / 2:
+        if (again & before).sum() < again.sum() / 2:  # most who answered it never saw the original
             raise SettingsError(
                 f"The questions '{original}' and '{repeat.column}' show task {repeat.task} to different respondents, "
                 "so neither repeats the other. Save each arm as a file of its own, and stack them under data."

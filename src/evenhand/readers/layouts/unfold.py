@@ -1,6 +1,6 @@
 """One row per respondent to one row per profile, once the layout is known."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 
 from evenhand.core import limits
-from evenhand.core.errors import DataError, listing
+from evenhand.core.errors import DataError
 from evenhand.core.labels import folded
 from evenhand.core.layouts import Answers
 from evenhand.core.ledger import left_out
 from evenhand.core.settings import Settings
 from evenhand.readers.frames import compacted
-from evenhand.readers.layouts.answers import NO_ANSWER, OPT_OUT, TIED, Question, no_answers, place_answers
-from evenhand.readers.reading import CODE, ROW, Reading, as_text, check_rows
+from evenhand.readers.layouts.answers import NO_ANSWER, OPT_OUT, TIED, Question, picked_places
+from evenhand.readers.reading import ROW, Reading, as_text, check_rows, with_names, without
 from evenhand.readers.stacking import end_to_end
 
 Slot = tuple[int, int, int]  # task, profile and row of the displayed table
+LEAST_COPIED_TASKS = 20  # at an even chance each, so many answers agree once in a million
 MANY_CELLS = 5_000_000  # of respondents' columns in the long table; at 16 bytes each, more are worth compacting
 
 
@@ -59,7 +60,9 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
     rated = sorted({task for task, _ in layout.ratings})
     asked = layout.choices or [Question("", task, tuple(layout.profiles)) for task in rated]
     check_rows(size * len(asked) * profiles)
-    picks, notes = _picks(reading, layout, settings) if layout.choices else (np.full((len(asked), size), NO_ANSWER), [])
+    picks, notes = np.full((len(asked), size), NO_ANSWER), list[str]()
+    if layout.choices:
+        picks, notes = picked_places(reading, layout.choices, layout.keys, layout.section, settings)
     attributes, row_of = _attribute_rows(reading, layout)
 
     task_of = np.array([layout.tasks.index(question.task) for question in asked])
@@ -84,15 +87,7 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
     if layout.names:
         roles["attribute_order"] = {name: f"{name} (row)" for name in attributes}
 
-    spent = layout.spent | {*layout.levels.values(), *layout.names.values(), *layout.ratings.values()}
-    spent |= {each.column for each in asked}
-    wanted = set(map(folded, [*settings.keep, *(each.source for each in settings.recode.values())])) - set(
-        map(folded, long)
-    )
-    spent = frozenset(name for name in spent if folded(name) not in wanted)
-    about = reading.frame.drop(*spent, *(CODE + name for name in spent), strict=False)
-    renamed = {name: f"respondent_{name}" for name in reading.columns if name in long and name not in spent}
-    about = about.rename(renamed | {CODE + old: CODE + new for old, new in renamed.items()}, strict=False)
+    about, renamed = _respondent_columns(reading, layout, set(long), settings)
     notes += [
         f"The respondents' column '{old}' is now '{new}', as a profile column has its name."
         for old, new in renamed.items()
@@ -100,6 +95,7 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
     if settings.respondent is None and "respondent" not in reading.roles:
         roles["respondent"] = "respondent"
         if "respondent" not in about.columns:
+            _refuse_copied_rows(reading, layout)
             about = about.with_columns(respondent=pl.col(ROW))
             notes.append("Each row of the file is taken as one respondent. If several are one's, set respondent.")
     if about.width * len(who) > MANY_CELLS:
@@ -111,6 +107,41 @@ def unfold(reading: Reading, layout: Layout, settings: Settings) -> Reading:
         roles={**reading.roles, **roles},
         doubled=frozenset(renamed.get(name, name) for name in reading.doubled),
     )
+
+
+def _respondent_columns(
+    reading: Reading, layout: Layout, long: set[str], settings: Settings
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """The columns that were not unfolded, or that a filter or recoding needs; and new names for any in `long`."""
+    unfolded = {*layout.spent, *layout.levels.values(), *layout.names.values(), *layout.ratings.values()}
+    unfolded |= {question.column for question in layout.choices}
+    needed = [*settings.keep, *(rule.source for rule in settings.recode.values())]
+    wanted = set(map(folded, needed)) - set(map(folded, long))
+    spent = {name for name in unfolded if folded(name) not in wanted}
+    renamed = {name: f"respondent_{name}" for name in reading.columns if name in long and name not in spent}
+    return with_names(without(reading.frame, spent), renamed), renamed
+
+
+def _refuse_copied_rows(reading: Reading, layout: Layout) -> None:
+    """Refuse rows that were pasted twice, in a file that has no ids to show it.
+
+    Two respondents may see the same profiles, but then some such pair would differ in an answer.
+    """
+    profiles = list(set(layout.levels.values()).intersection(reading.comparable))
+    if not profiles:
+        return
+    filled = reading.frame.filter(pl.any_horizontal(pl.col(profiles).is_not_null()))
+    twins = filled.filter(filled[profiles].is_duplicated())
+    pairs = twins.height // 2
+    if pairs * len(layout.tasks) < LEAST_COPIED_TASKS or twins[profiles].n_unique() != pairs:
+        return
+    if twins[reading.comparable].n_unique() == pairs:
+        copies = twins.filter(~pl.struct(reading.comparable).is_first_distinct())
+        where = reading.rows_at(reading.frame[ROW].is_in(copies[ROW].implode()))
+        raise DataError(
+            f"Rows were duplicated: there are exact copies of earlier rows in {where}. Remove them or, if they are "
+            "other respondents, add a column of ids and name it as respondent."
+        )
 
 
 def _shown(levels: pl.Series, layout: Layout, row_of: np.ndarray) -> np.ndarray:
@@ -184,41 +215,6 @@ def _text(reading: Reading, columns: Sequence[str | None]) -> pl.Series:
 
 def _blanked(values: np.ndarray, blank: np.ndarray) -> pl.Series:
     return pl.Series(values).scatter(np.flatnonzero(blank), None)
-
-
-def given_answers(reading: Reading, column: str, keys: Answers, settings: Settings) -> pl.Series:
-    """A question's answers as text, null where they, or the codes behind them, stand for no answer."""
-    given = reading.text(column)
-    missing = no_answers(settings.missing) - set(map(folded, keys.answers))
-    blank = given.is_in([answer for answer in given.drop_nulls().unique() if folded(answer) in missing])
-    if (codes := reading.frame.get_column(CODE + column, default=None)) is not None:
-        blank |= as_text(codes).is_in(list(missing))
-    return given.set(blank.fill_null(False), None)
-
-
-def _picks(reading: Reading, layout: Layout, settings: Settings) -> tuple[np.ndarray, list[str]]:
-    """What each respondent picked in each question, shape (questions, respondents); and a note on what means what."""
-    picks, meanings = [], defaultdict(list)
-    for question in layout.choices:
-        given = given_answers(reading, question.column, layout.keys, settings)
-        answers = given.drop_nulls().unique().sort()
-        places = place_answers(set(map(folded, answers)), question, layout.keys, layout.section)
-        mapping = {answer: places[folded(answer)] for answer in answers}
-        picks.append(given.replace_strict(mapping, default=NO_ANSWER, return_dtype=pl.Int16).to_numpy())
-        for answer, place in mapping.items():
-            meanings[answer, place].append(question.column)
-    return np.array(picks), [_describe(meanings, layout.section)] if meanings else []
-
-
-def _describe(meanings: Mapping[tuple[str, int], list[str]], section: str) -> str:
-    """Which answer means which profile. An answer with two meanings names the questions of each."""
-    senses, parts = Counter(answer for answer, _ in meanings), defaultdict(list)
-    for (answer, place), columns in sorted(meanings.items()):
-        parts[place].append(listing([answer]) + (f" in {', '.join(columns)}" if senses[answer] > 1 else ""))
-    special = {OPT_OUT: "no profile", TIED: "a tie"}
-    order = sorted(parts, key=lambda place: (place in special, abs(place)))
-    said = "; ".join(f"{' or '.join(parts[place])} is {special.get(place, f'profile {place}')}" for place in order)
-    return f"Answers, with profiles counted in screen order: {said}. If not, set answers under [{section}]."
 
 
 def _attribute_rows(reading: Reading, layout: Layout) -> tuple[list[str], np.ndarray]:
