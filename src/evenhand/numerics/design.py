@@ -196,12 +196,9 @@ class Dense:
         return b @ self.x.T
 
     def reach(self, b: np.ndarray) -> np.ndarray:
-        """For each row of `b`, a bound on the size of any entry of X b."""
-        return _reach(b, *self._ranges)
-
-    @cached_property
-    def _ranges(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.x.min(axis=0), self.x.max(axis=0)
+        """For each row of `b`, the largest size of an entry of X b."""
+        chunks = (self.x[start : start + CHUNK] for start in range(0, len(self.x), CHUNK))
+        return np.max(over_columns(lambda x: np.abs(b @ x.T).max(axis=1), chunks, len(self.x)), axis=0)
 
 
 @dataclass(frozen=True)
@@ -227,10 +224,12 @@ class CodedColumns:
         return total
 
     def reach(self, b: np.ndarray) -> np.ndarray:
+        """A bound, from the least and the greatest term that each factor and each numeric column can add."""
         whole, starts = self._padded(b), self.coded.starts
         levels, slopes = whole[:, : starts[-1]], whole[:, starts[-1] :]
         low, high = (end.reduceat(levels, starts[:-1], axis=1).sum(axis=1) for end in (np.minimum, np.maximum))
-        return _reach(slopes, *self._numeric_ranges, low, high)
+        ends = [slopes * end for end in self._numeric_ranges]
+        return np.maximum(high + np.maximum(*ends).sum(axis=1), -low - np.minimum(*ends).sum(axis=1))
 
     def _padded(self, b: np.ndarray) -> np.ndarray:
         whole = np.zeros((len(b), self.coded.width))
@@ -244,14 +243,6 @@ class CodedColumns:
 
 
 Design = Dense | CodedColumns
-
-
-def _reach(
-    b: np.ndarray, least: np.ndarray, most: np.ndarray, low: np.ndarray | float = 0.0, high: np.ndarray | float = 0.0
-) -> np.ndarray:
-    """The largest size of a + x'b, for a from `low` to `high` and each x_j from its `least` to its `most`."""
-    ends = b * least, b * most
-    return np.maximum(high + np.maximum(*ends).sum(axis=1), -low - np.minimum(*ends).sum(axis=1))
 
 
 @lru_cache(16)

@@ -111,7 +111,7 @@ class Support:
         return self.outcome is not None and bool(((self.outcome == 0) | (self.outcome == 1)).all())
 
     def doubtful(self, b: np.ndarray, modelled: np.ndarray, variance: np.ndarray, ample: float) -> np.ndarray:
-        """Which contrasts may rest on under `ample` clusters, or on few events. It takes no pass over the rows.
+        """Which contrasts may rest on under `ample` clusters, or on few events. This costs far less than `sides`.
 
         Parameters
         ----------
