@@ -9,7 +9,7 @@ from scipy.special import gammaln, softmax
 
 NEGLIGIBLE = 1e-150  # chances below this are dropped, so that their products stay clear of slow subnormal numbers
 LEAST_P = 1e-140  # what is left is accurate down to about here
-NEWTON_STEPS = 200
+NEWTON_STEPS = 200  # each moves the log odds ratio by at most one, so these reach any that data can give
 NEWTON_TOLERANCE = 1e-12
 
 

@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from evenhand.numerics.spread import normal_error, variance_interval
 
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # a smaller variance is the rounding error of zero
 NORMAL_DF = 1e6  # a chi-square with this many degrees of freedom stands in for one with no skew
 
 
@@ -31,7 +31,11 @@ class Population:
 
     @classmethod
     def of(cls, estimates: np.ndarray, noise: np.ndarray) -> "Population":
-        """From each unit's estimate, and an unbiased estimate of its sampling variance, which may be zero."""
+        """From each unit's estimate, and an unbiased estimate of its sampling variance, which may be zero.
+
+        With F estimates y and variances s^2, the variance of these units' true values is
+        sum (y - mean y)^2 / F - (F - 1) / F^2 sum s^2.
+        """
         count, mean = len(estimates), float(estimates.mean())
         squares, expected = (estimates - mean) ** 2, (count - 1) / count * noise
         error = (squares - expected).std(ddof=1) / count**0.5
@@ -42,7 +46,10 @@ class Population:
         return max(self.total - self.noise, 0.0)
 
     def variance_interval(self, critical: float, confidence: float) -> tuple[float, float]:
-        """A mean square is skewed, so the limits are found for log(total), in excess of log(noise)."""
+        """A mean square is skewed, so the limits are found for log(total), in excess of log(noise).
+
+        They are for the population from which the units came, hence the factor F / (F - 1).
+        """
         if min(self.total, self.noise, self.variance_error) <= ROUNDING:
             return np.nan, np.nan
         error = normal_error(self.variance_error / self.total, critical, confidence)

@@ -65,3 +65,31 @@ def test_overwritten_tasks_are_left_out_as_in_amce(rng):
     levels[:, 1] = levels[0, 1]
     with pytest.raises(eh.DataError, match="set adjust = false"):
         eh.gaps(drawn.study(drawn.frame(levels[:, :3], y[:, :3]), FOUR))
+
+
+def test_a_cell_of_overwritten_tasks_gets_reasons(rng):
+    levels = drawn.random_levels(rng, FOUR, 200, 4, 2)
+    y = drawn.choices(rng, 2.0 * levels[..., 0])
+    levels[:, 0] = levels[:, 2]
+    table = drawn.frame(levels, y, odd=np.array([1, 0, 1, 0])[:, None])
+    result = eh.gaps(drawn.study(table, FOUR, by=["odd"], profile="profile"))
+    for each in (result, *map(result.part, set(result.parts) - {"differences"})):
+        lost = each.table.filter(odd="1")
+        assert lost["estimate"].null_count() == lost.height
+
+
+def test_the_best_scores_are_compared_within_sets_of_one_size(rng):
+    table = audits.sets_of_two_sizes(rng, 1500).columns.reading.frame
+    scores = table.with_columns(y=rng.normal(size=table.height))
+    study = eh.Study(scores, outcome="y", respondent="id", attributes=["group"], gaps={"top": 1})
+    assert gap(study, adjust=False)["p_value"] < 1e-6 and gap(study)["p_value"] > 0.01
+
+
+def test_the_best_scores_have_the_errors_of_the_same_ranks(rng):
+    job, group = np.indices((300, 2))
+    name = 8 * group + rng.integers(0, 8, group.shape)
+    score = rng.normal(size=16)[name] + rng.normal(size=group.shape)
+    keys, columns = {"outcome_type": "auto", "cluster": ["id", "name"]}, {"id": job, "group": group, "name": name}
+    scored = audits.study_of(keys, y=score, **columns)
+    ranked = audits.study_of(keys | {"outcome_marks": "rank"}, y=(-score).argsort() + 1, **columns)
+    assert gap(scored, top=1)["std_error"] == pytest.approx(gap(ranked)["std_error"])

@@ -1,4 +1,4 @@
-"""A study as an audit: its groups, what counts as being selected, and its matched sets."""
+"""A study as an audit: its groups, its matched sets, and what its design calls for."""
 
 import math
 from collections.abc import Sequence
@@ -7,16 +7,17 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from evenhand.analyses.gaps.selection import among_best, past_threshold
 from evenhand.analyses.marginal.estimands import Estimands, choose_estimands, ties_differ
 from evenhand.analyses.shared.subgroups import Subgroup, crossed, subgroups
 from evenhand.core import limits
 from evenhand.core.context import Crossed
-from evenhand.core.errors import DataError, SettingsError, counted
+from evenhand.core.errors import DataError, SettingsError
 from evenhand.core.ledger import LeftOut
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.numerics.clusters import Clusters
-from evenhand.numerics.grouping import cross, first_rows
+from evenhand.numerics.grouping import cross, renumber
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.fixed_sets import FixedSet
 from evenhand.study.randomisation.rivals import tied_to_rivals
@@ -53,7 +54,7 @@ class Audit:
     @property
     def with_items(self) -> Clusters:
         """The clusters for a fit that leaves the rivals' effects in its residuals."""
-        clusters = self.recorded.clusters
+        clusters = self._selected.clusters
         return self.fixed_set.as_second_way(clusters) if self.fixed_set else clusters
 
     @cached_property
@@ -83,11 +84,24 @@ class Audit:
         cells = self.recorded.cells
         return [self.used(rows) for rows in (slice(None), *(cells.rows if cells.factors else ()))]
 
+    @property
+    def compete(self) -> bool:
+        """Whether one profile's selection depends on the others of its set, as `top` makes that of scores."""
+        return self.recorded.randomisation.compete or self.options.top is not None
+
+    @cached_property
+    def set_size(self) -> Factor | None:
+        """The number of profiles that compete in each row's set, if that varies."""
+        if not self.compete:
+            return None
+        sizes, codes = renumber(np.bincount(self.vacancy))
+        return Factor("set size", codes[self.vacancy], tuple(map(str, sizes.tolist()))) if len(sizes) > 1 else None
+
     @cached_property
     def rival_ties(self) -> set[tuple[str, str]]:
         """The pairs (a, b) of groups, attributes and covariates in which a profile's a goes with its rivals' b."""
         sample, drawn = self.recorded, self.recorded.randomisation
-        if not (drawn.compete or self.options.top):
+        if not self.compete:
             return set()
         covariates = map(sample.covariate, self.options.covariates)
         named = {each.name: each for each in (*drawn.attributes, *self.factors, *covariates)}
@@ -114,9 +128,9 @@ class Audit:
         if top is not None and threshold is not None:
             raise SettingsError("Give top or threshold, not both.")
         if threshold is not None:
-            return as_selected(sample, self._past(threshold))
+            return past_threshold(sample, threshold)
         if top is not None:
-            return as_selected(sample, self._share_of_top(top))
+            return among_best(sample, self.vacancy, top)
         return sample
 
     @property
@@ -131,7 +145,8 @@ class Audit:
 
     @property
     def occupied(self) -> list[Subgroup]:
-        return [group for group in self.groups if group.cell in self.sample.cells.labels]
+        """The cells that have rows in use."""
+        return [group for group in self.groups if len(self.sample.task[group.rows])]
 
     @cached_property
     def covariates(self) -> list[Attribute]:
@@ -189,20 +204,11 @@ class Audit:
     def has_sets(self) -> bool:
         return bool(self.vacancy[-1] + 1 < len(self.vacancy))
 
-    @cached_property
-    def places(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, how many of its set did better, and how many did as well, itself included."""
-        sample = self.recorded
-        worse = sample.marked if sample.kind == "rank" else -sample.favour
-        tie = cross(self.vacancy, np.unique(worse, return_inverse=True)[1])
-        sizes = np.bincount(tie)
-        return (np.cumsum(sizes) - sizes)[tie] - first_rows(self.vacancy)[self.vacancy], sizes[tie]
-
     def notes(self) -> list[str]:
         """What a rate is, and which attributes have no gaps."""
         sample, options, notes = self.recorded, self.options, []
         if options.threshold is not None:
-            side = "below" if self._marks_rejected else "at or above"
+            side = "below" if sample.columns.settings.outcome_marks == "rejected" else "at or above"
             notes.append(f"A rate is the share who scored {side} {options.threshold:g}.")
         elif options.top is not None:
             notes.append(f"A rate is the share among the best {options.top} of their set; ties share a place.")
@@ -223,31 +229,6 @@ class Audit:
         others |= set(map(self.recorded.columns.name, self.options.strata))
         return self.recorded.protected or [each for each in self.recorded.attributes if each.name not in others]
 
-    @property
-    def _marks_rejected(self) -> bool:
-        return self.recorded.columns.settings.outcome_marks == "rejected"
-
-    def _past(self, threshold: float) -> np.ndarray:
-        sample = self.recorded
-        if sample.kind != "rating":
-            raise SettingsError("threshold needs scores as the outcome. Remove it; with ranks, use top.")
-        if not sample.marked.min() < threshold <= sample.marked.max():
-            raise SettingsError(
-                f"The scores run from {sample.marked.min():g} to {sample.marked.max():g}, so a threshold of "
-                f"{threshold:g} tells nobody apart. Choose one between them."
-            )
-        return (sample.marked >= threshold) != self._marks_rejected
-
-    def _share_of_top(self, top: int) -> np.ndarray:
-        """Profiles that tie for the last places share them. An unranked profile is never selected."""
-        sample, largest = self.recorded, int(np.bincount(self.vacancy).max())
-        if sample.kind not in ("rank", "rating"):
-            raise SettingsError("top needs ranks or scores as the outcome. Remove it.")
-        if top >= largest:
-            raise SettingsError(f"top = {top} selects everyone: the largest set has {counted(largest, 'profile')}.")
-        better, tied = self.places
-        return np.where(np.isinf(sample.marked), 0, np.clip((top - better) / tied, 0, 1))
-
     def _ids(self, names: Sequence[str], role: str) -> Factor | None:
         """Columns of ids as one factor, whose levels need no labels."""
         if not names:
@@ -255,12 +236,6 @@ class Audit:
         columns = self.recorded.columns
         codes = cross(*(columns.ids(name, role) for name in names))
         return Factor(Crossed(*map(columns.name, names)), codes, ("",) * (int(codes.max()) + 1))
-
-
-def as_selected(sample: Sample, selected: np.ndarray) -> Sample:
-    """The sample with being selected as its outcome."""
-    kind = "yes_no" if sample.kind == "rating" else sample.kind
-    return replace(sample, favour=selected.astype(float), kind=kind, chances=False)
 
 
 def combinations(factors: Sequence[Factor]) -> int:

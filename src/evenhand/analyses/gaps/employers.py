@@ -28,7 +28,7 @@ from evenhand.study.sample import varies_within
 LEAST_UNITS = 4  # with fewer, shrinking towards the mean cannot help (Efron and Morris 1973)
 # With fewer vacancies, an employer's own variance is off by over 50%, and would shrink equal gaps very unequally.
 VACANCIES_FOR_OWN_VARIANCE = 8
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # a smaller sum of squares is that of equal gaps
 
 EACH_ONCE = "The mean gap and the spread count each employer once, where the main table counts each application once."
 TOO_FEW = f"It needs {LEAST_UNITS} employers with two vacancies."

@@ -165,13 +165,13 @@ def _headline_rows(audit: Audit, rates: Rates) -> Iterator[EstimateRow]:
 
 
 def _adjusted_rows(audit: Audit, comparison: Comparison, confidence: float) -> Iterator[EstimateRow]:
-    """The comparison again, with the covariates and the position held fixed too."""
+    """The comparison again, with the covariates, the position and the strata held fixed too, if there are any."""
     covariates = [each for each in audit.covariates if each.name not in parts_of(comparison.attribute)]
     if covariates:
         comparison = replace(comparison, covariates=covariates)
     if audit.strata and not audit.options.adjust:
         comparison = replace(comparison, held=[Held(audit.strata, Why.STRATA)])
-    if comparison.held or covariates:
+    if audit.strata or covariates:
         rates = Rates(comparison, confidence)
         yield from difference_rows(rates, q.ADJUSTED_DIFFERENCE)
         if audit.has_rates:

@@ -69,8 +69,8 @@ def held_fixed(audit: Audit, factor: Factor) -> list[Held]:
             held += [Held(each, Why.ASSOCIATED) for each in rivals_of(sample, other, audit.vacancy)]
     if drawn.turn and not set(own).isdisjoint(drawn.by_turn):
         held.append(Held(drawn.turn, Why.ASSOCIATED))
-    if drawn.set_size:
-        held.append(Held(drawn.set_size, Why.SET_SIZE))
+    if audit.set_size:
+        held.append(Held(audit.set_size, Why.SET_SIZE))
     if audit.strata:
         held.append(Held(audit.strata, Why.STRATA))
     return held

@@ -63,7 +63,7 @@ def _pair_limits(rates: Rates, rivals: list[int]) -> np.ndarray:
         judged = judge([logs[i] - logs[rivals[k]] for i, k in pairs], linear=False)
         strict = 1 - (1 - rates.confidence) / max(len(rivals) - 1, 1)
         ends = judged.interval(rates.confidence)[0], judged.interval(strict)[1]
-        limits[tuple(np.array(pairs).T)] = np.exp(np.minimum(np.column_stack(ends), 1))
+        limits[tuple(np.array(pairs).T)] = np.exp(np.minimum(np.column_stack(ends), 0))  # none exceeds one
     for i, k in zip(*np.nonzero(np.isnan(limits[..., 0]))):
         own, other = rates.limits[i], rates.limits[rivals[k]]
         if i == rivals[k]:

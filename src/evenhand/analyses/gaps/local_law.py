@@ -7,10 +7,11 @@ from functools import reduce
 import numpy as np
 
 from evenhand.analyses.gaps import quantities as q
-from evenhand.analyses.gaps.audit import Audit, as_selected, combinations
+from evenhand.analyses.gaps.audit import Audit, combinations
 from evenhand.analyses.gaps.comparison import Comparison
 from evenhand.analyses.gaps.impact import impact_rows
 from evenhand.analyses.gaps.rates import Rates, raw_rows
+from evenhand.analyses.gaps.selection import as_selected
 from evenhand.analyses.shared.inference import EstimateRow, tabulate
 from evenhand.analyses.shared.subgroups import Subgroup, crossed
 from evenhand.core import limits
@@ -48,16 +49,11 @@ def local_law_144(audit: Audit, result: Result) -> Result:
     scored = audit.sample.kind == "rating"
     if scored:
         notes.append("A scoring rate is the share who did better than the median of everyone in their condition.")
-    sample = replace(audit.sample, weights=None)
+    sample, rate = replace(audit.sample, weights=None), q.SCORING_RATE if scored else q.SELECTION_RATE
     for group in audit.occupied:
         counted = as_selected(sample, sample.favour > np.median(sample.favour[group.rows])) if scored else sample
         for factor in factors:
-            rows += _rows(
-                replace(group, sample=counted),
-                factor,
-                q.SCORING_RATE if scored else q.SELECTION_RATE,
-                result.method.confidence,
-            )
+            rows += _rows(replace(group, sample=counted), factor, rate, result.method.confidence)
     table = tabulate(result.context.by, rows, result.method.confidence).drop("p_value")
     title = f"{'Scoring' if scored else 'Selection'} rates and impact ratios, as Local Law 144 lays them out"
     return result.derive("local_law_144", title, table, notes=notes)

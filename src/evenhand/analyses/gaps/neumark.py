@@ -6,6 +6,7 @@ that equal variances would leave, and the variance part is the rest.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,6 +39,20 @@ RIVALS = (
 )
 
 
+@dataclass(frozen=True)
+class Applications:
+    """Those of one group and of the reference. The columns of `x` are one, the group, credentials and covariates."""
+
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    clusters: Clusters
+    method: Variance
+
+    def clustered(self, beta: np.ndarray, terms: families.Terms) -> Clustered:
+        return cluster_terms(beta, terms, self.clusters, self.method, self.weights, spent=1)
+
+
 def neumark(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> Result:
     """The split for each group, and the test that credentials' effects are proportional across the two groups."""
     sample, entries = audit.sample, []
@@ -49,8 +64,10 @@ def neumark(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> 
         for level, member in enumerate(level_terms(factor), 1):
             rows = np.arange(len(sample))[group.rows][np.isin(factor.codes[group.rows], (0, level))]
             x = matrix([intercept_term(len(sample)), member, *others], rows)
-            data = x, sample.favour[rows], sample.unit_weights()[rows], sample.clusters_at(rows)
-            for row in _split(*data, len(credentials)):
+            data = Applications(
+                x, sample.favour[rows], sample.unit_weights()[rows], sample.clusters_at(rows), group.method
+            )
+            for row in _split(data, len(credentials)):
                 row.attribute, row.level, row.cell = factor.name, member.level, group.cell
                 entries.append(row)
     table = tabulate(result.context.by, entries, result.method.confidence)
@@ -59,37 +76,35 @@ def neumark(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> 
     return result.derive("neumark", title, table, notes=notes, variance=variances_of(entries), columns=())
 
 
-def _split(x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: Clusters, count: int) -> Iterator[EstimateRow]:
-    """`x` holds one, the group, `count` credentials and then covariates."""
-    kept = identify(gram(x, weights)).kept
+def _split(data: Applications, count: int) -> Iterator[EstimateRow]:
+    """The rows of one group, whose design has `count` columns of credentials."""
+    kept = identify(gram(data.x, data.weights)).kept
     credentials = slice(2, 2 + int(((kept >= 2) & (kept < 2 + count)).sum()))
-    x = x[:, kept]
-    start = _probit(x, y, weights, clusters, credentials) if GROUP in kept else None
-    fit = None if start is None else _fit(x, x[:, GROUP], y, weights, clusters, np.append(start, 0))
+    data = replace(data, x=data.x[:, kept])
+    start = _probit(data, credentials) if GROUP in kept else None
+    fit = None if start is None else _fit(data, np.append(start, 0))
     if fit is None:
         reason = "the credentials do not clearly move callbacks" if start is None else "the fit did not converge"
         yield from (EstimateRow(quantity, note=f"Not identified: {reason}.") for quantity in QUANTITIES)
         return
-    members = x[:, GROUP] == 1
+    members = data.x[:, GROUP] == 1
     neither, level, both = (
-        _rate(fit, x[members], weights[members], shifted, rescaled)
+        _rate(fit, data.x[members], data.weights[members], shifted, rescaled)
         for shifted, rescaled in ((False, False), (True, False), (True, True))
     )
     yield EstimateRow(q.TOTAL_GAP, estimate=both - neither)
     yield EstimateRow(q.LEVEL_PART, estimate=level - neither)
     yield EstimateRow(q.VARIANCE_PART, estimate=both - level)
     yield EstimateRow(q.SD_RATIO, estimate=coefficients(fit)[-1].exp())
-    yield _proportionality(fit, x, y, weights, clusters, credentials)
+    yield _proportionality(fit, data, credentials)
 
 
-def _probit(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: Clusters, credentials: slice
-) -> np.ndarray | None:
+def _probit(data: Applications, credentials: slice) -> np.ndarray | None:
     """The coefficients of a plain probit; or None unless the credentials matter, without which w is not identified."""
-    plain = maximise(families.IndexModel(x, y, weights, families.probit), iterations=60)
+    plain = maximise(families.IndexModel(data.x, data.y, data.weights, families.probit), iterations=60)
     if not plain.converged:
         return None
-    test = all_zero(coefficients(cluster_terms(plain.beta, plain.terms, clusters, Variance.CREGG))[credentials])
+    test = all_zero(coefficients(data.clustered(plain.beta, plain.terms))[credentials])
     return plain.beta if test and test.p_value < RELEVANCE_LEVEL else None
 
 
@@ -106,30 +121,28 @@ def _rate(fit: Clustered, x: np.ndarray, weights: np.ndarray, shifted: bool, res
     return Estimate(float(response.mean @ share), {fit: gradient})
 
 
-def _proportionality(
-    fit: Clustered, x: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: Clusters, credentials: slice
-) -> EstimateRow:
+def _proportionality(fit: Clustered, data: Applications, credentials: slice) -> EstimateRow:
     """Free every credential's slope in the group but the strongest one's, which identifies the variance."""
+    x = data.x
     strongest = np.argmax(np.abs(fit.beta / np.sqrt(np.diag(fit.bread)))[credentials])
     free = np.delete(x[:, credentials], strongest, axis=1) * x[:, [GROUP]]
     if not free.shape[1]:
         return EstimateRow(q.PROPORTIONALITY_TEST, note="Not testable with one credential.")
     start = np.insert(fit.beta, -1, np.zeros(free.shape[1]))
-    wider = _fit(np.column_stack([x, free]), x[:, GROUP], y, weights, clusters, start)
+    wider = _fit(replace(data, x=np.column_stack([x, free])), start)
     test = all_zero(coefficients(wider)[x.shape[1] : -1] if wider else [])
     if test is None:
         return EstimateRow(q.PROPORTIONALITY_TEST, note=NOT_TESTABLE)
     return EstimateRow(q.PROPORTIONALITY_TEST, more={"statistic": test.statistic, "p_value": test.p_value})
 
 
-def _fit(
-    x: np.ndarray, member: np.ndarray, y: np.ndarray, weights: np.ndarray, clusters: Clusters, start: np.ndarray
-) -> Clustered | None:
-    fit = maximise(families.HeteroskedasticProbit(x, member, y, weights), start, iterations=200)
+def _fit(data: Applications, start: np.ndarray) -> Clustered | None:
+    model = families.HeteroskedasticProbit(data.x, data.x[:, GROUP], data.y, data.weights)
+    fit = maximise(model, start, iterations=200)
     if (
         not fit.converged
         or abs(fit.beta[-1]) > LARGEST_LOG_SD_RATIO
         or len(identify(fit.terms.information).kept) < len(start)
     ):
         return None
-    return cluster_terms(fit.beta, fit.terms, clusters, Variance.CREGG)
+    return data.clustered(fit.beta, fit.terms)

@@ -11,6 +11,7 @@ from evenhand.analyses.gaps.audit import Audit
 from evenhand.analyses.gaps.comparison import Comparison
 from evenhand.analyses.gaps.prompts import repeated_prompts
 from evenhand.analyses.gaps.rates import Rates, difference_rows, raw_rows, reference_row
+from evenhand.analyses.gaps.selection import places
 from evenhand.analyses.marginal.means import level_rows
 from evenhand.analyses.shared.inference import EstimateRow, tabulate
 from evenhand.analyses.shared.joint_tests import JointTest, all_zero, centred, joint_row
@@ -54,6 +55,7 @@ def returns(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> 
 
 
 def positions(audit: Audit, result: Result) -> Result:
+    """The rate at each place in the list, over all groups."""
     assert audit.sample.position is not None
     rows = [row for group in audit.occupied for row in level_rows(group, [audit.sample.position])]
     table = tabulate(result.context.by, rows, result.method.confidence)
@@ -63,7 +65,7 @@ def positions(audit: Audit, result: Result) -> Result:
 
 def ranks(audit: Audit, comparisons: Sequence[Comparison], result: Result) -> Result:
     """Each group's mean rank. Profiles that tie, or were left unranked, share the mean of the places that they fill."""
-    better, tied = audit.places
+    better, tied = places(audit.recorded, audit.vacancy)
     sample = replace(audit.recorded, favour=better + (tied + 1) / 2, kind="rating", clusters=audit.with_items)
     rows = []
     for comparison in comparisons:

@@ -16,7 +16,7 @@ from evenhand.core.errors import DataError, SettingsError, counted, listing, sug
 from evenhand.core.files import expanded
 from evenhand.core.ledger import left_out
 from evenhand.core.options.screen import Answer, ScreenOptions
-from evenhand.readers.layouts.screen_replies import read_reply
+from evenhand.readers.layouts.screen_replies import ReplyKind, read_reply
 from evenhand.readers.reading import ROW, Reading
 
 LINE_START = b'{"request":'  # of every line; it tells a line that a kill cut short from a stranger's text
@@ -214,11 +214,11 @@ def _notes(frame: pl.DataFrame, planned: int) -> Iterator[str]:
     for model, count in Counter(requests["model"]).items():
         if count < planned:
             yield f"The log is unfinished: '{model}' has {count:,} of its {planned:,} requests. Run screen again."
-    replies = Counter(requests["reply"])
-    if replies["Answered"] < requests.height:
+    replies = Counter(map(ReplyKind, requests["reply"]))
+    if replies[ReplyKind.ANSWERED] < requests.height:
         yield (
-            f"Of {counted(requests.height, 'request')}, {replies['Refused']:,} got a refusal and "
-            f"{replies['Unreadable']:,} a reply that could not be read. Neither is taken for an answer."
+            f"Of {counted(requests.height, 'request')}, {replies[ReplyKind.REFUSED]:,} got a refusal and "
+            f"{replies[ReplyKind.UNREADABLE]:,} a reply that could not be read. Neither is taken for an answer."
         )
     if frame["document"].n_unique() == 1:
         yield "There is one document, so the findings are about that document alone."
