@@ -124,8 +124,10 @@ def _table(section, without):
         default = "required" if field.is_required() else _as_toml(key.default)
         meaning = description(section, key.name)
         if key.annotation.startswith("Literal"):
-            meaning += f" One of {key.annotation.partition('[')[2].partition(']')[0].replace(chr(39), '`')}."
-        yield f"| `{field.alias or key.name}` | {default} | {meaning.replace('|', chr(92) + '|').strip()} |"
+            choices = key.annotation.partition("[")[2].partition("]")[0].replace("'", "`")
+            meaning += f" One of {choices}."
+        cell = meaning.replace("|", "\\|").strip()
+        yield f"| `{field.alias or key.name}` | {default} | {cell} |"
 
 
 def _as_toml(value):

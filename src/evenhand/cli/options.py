@@ -13,16 +13,8 @@ from evenhand.core.errors import SettingsError, suggest
 from evenhand.core.section import Section, section_in
 
 LAYOUTS = ("qualtrics", "wide", "ballots", "join")  # sections whose keys are options, such as --qualtrics.choices
-WHOLE = {
-    "formula",
-    "missing",
-    "prompts",
-    "answers",
-    "opt_out",
-    "tie",
-    "set",
-    "outcome",
-}  # lists whose items may hold commas
+# Lists whose items may hold commas.
+WHOLE = frozenset({"formula", "missing", "prompts", "answers", "opt_out", "tie", "set", "outcome"})
 
 
 class Parser(argparse.ArgumentParser):
@@ -129,5 +121,5 @@ def _plain(annotation: Any) -> Any:
         return _plain(arguments[0])
     if origin is list:
         inner = _plain(arguments[0])
-        return inner and list[inner]  # type: ignore[valid-type]
+        return None if inner is None else list[inner]  # type: ignore[valid-type]
     return annotation if origin is Literal or annotation in (str, int, float, bool) else None

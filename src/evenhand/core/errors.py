@@ -8,7 +8,8 @@ from collections.abc import Iterable
 ADDRESS = re.compile(
     r"[\w.+'-]{1,64}@[\w-]+(\.[\w-]+)*\.[A-Za-z]{2,}|^\d{1,3}(\.\d{1,3}){3}$|^([0-9a-f]{0,4}:){4,7}[0-9a-f]{1,4}$"
 )
-QUOTED_LENGTH = 60
+QUOTED_LENGTH = 60  # characters of a value in a message
+SEARCHED_LENGTH = 300  # of a value, for addresses: it takes in the longest that could begin in the quoted part
 
 
 class EvenhandError(ValueError):
@@ -26,8 +27,8 @@ class DataError(EvenhandError):
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items: ``'a', 'b' and 3 more``. Invisible characters are spelled out; addresses, hidden."""
     quoted = [f"'{_without_addresses(str(item))[:QUOTED_LENGTH]}'" for item in items]
-    rest, text = len(quoted) - most, ", ".join(quoted[:most])
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + (f" and {rest} more" if rest > 0 else "")
+    text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in ", ".join(quoted[:most]))
+    return f"{text} and {len(quoted) - most} more" if len(quoted) > most else text
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
@@ -45,4 +46,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def _without_addresses(text: str) -> str:
-    return ADDRESS.sub("(an address)", text[: 5 * QUOTED_LENGTH])
+    return ADDRESS.sub("(an address)", text[:SEARCHED_LENGTH])

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from evenhand.core.errors import SettingsError, suggest
+from evenhand.core.errors import QUOTED_LENGTH, SettingsError, suggest
 from evenhand.core.labels import as_label
 
 
@@ -66,4 +66,4 @@ def _explain(model: type[Section], problem: Mapping[str, Any]) -> str:
         return f"The key '{key}' is missing. Add it."
     reason = problem["msg"].removeprefix("Value error, ")
     joint = ":" if problem["type"] == "value_error" else "."
-    return f"'{key}' cannot be {str(problem['input'])[:60]!r}{joint} {reason}."
+    return f"'{key}' cannot be {str(problem['input'])[:QUOTED_LENGTH]!r}{joint} {reason}."

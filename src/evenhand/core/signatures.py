@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from pydantic.fields import FieldInfo
+
 from evenhand.core.section import FileName, Label, Labels, Section, section_in
 
 _ALIASES = ((Labels, "Label | Sequence[Label]"), (Label, "Label"), (FileName, "PathLike"), (NoneType, "None"))
@@ -22,16 +24,19 @@ class Spelled(str):
 def keywords(section: type[Section], without: Collection[str] = ()) -> list[inspect.Parameter]:
     """A keyword parameter for each key, with the type of what a caller may pass."""
     hints = get_type_hints(section, include_extras=True)
+    by_name = inspect.Parameter.KEYWORD_ONLY
     return [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None if field.is_required() else {} if isinstance(field.default, Section) else field.default,
-            annotation=Spelled(spelled(hints[name])),
-        )
+        inspect.Parameter(name, by_name, default=_default(field), annotation=Spelled(spelled(hints[name])))
         for name, field in section.model_fields.items()
         if name not in without
     ]
+
+
+def _default(field: FieldInfo) -> Any:
+    """A required key may also come from the study file, so a caller need not give it."""
+    if field.is_required():
+        return None
+    return {} if isinstance(field.default, Section) else field.default
 
 
 def spelled(annotation: Any) -> str:

@@ -19,10 +19,7 @@ def below_header(grid: pl.DataFrame, file_name: str) -> Reading:
     """Name the columns, and number the rows as a spreadsheet does. What is above the header is a title."""
     cells = grid.columns
     grid = grid.with_row_index(ROW, 1)
-    maybe_empty = grid.filter(_blank(pl.col(cells[0]))) if cells else grid
-    if len(maybe_empty) and cells:
-        maybe_empty = maybe_empty.filter(pl.all_horizontal(_blank(pl.exclude(ROW))))
-    empty = maybe_empty[ROW]
+    empty = _empty_rows(grid, cells)
     if len(empty):
         grid = grid.filter(~pl.col(ROW).is_in(empty.implode()))
     head = grid.head(HEAD).drop(ROW).rows()
@@ -56,6 +53,16 @@ def distinct_names(header: Iterable[str]) -> tuple[list[str], frozenset[str]]:
         seen[name] += 1
         names.append(name if name and seen[name] == 1 else f"{name} (column {number})".strip())
     return names, frozenset(name for name, times in seen.items() if times > 1)
+
+
+def _empty_rows(grid: pl.DataFrame, cells: list[str]) -> pl.Series:
+    """The numbers of the rows that hold nothing. The first cell rules out nearly all, at a small part of the cost."""
+    if not cells:
+        return grid[ROW]
+    suspects = grid.filter(_blank(pl.col(cells[0])))
+    if suspects.is_empty():
+        return suspects[ROW]
+    return suspects.filter(pl.all_horizontal(_blank(pl.exclude(ROW))))[ROW]
 
 
 def _refuse_second_header(table: pl.DataFrame, cells: list[str], header: tuple, file_name: str) -> None:

@@ -23,6 +23,7 @@ from evenhand.readers.labelled import with_labels
 from evenhand.readers.reading import Reading
 from evenhand.readers.sources import File, unpacked
 
+# R names no compression in a file's name. rdata would unpack it too, but with no limit on its size.
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _LATIN1, _UTF8 = 1 << 2, 1 << 3  # flags by which a string states its encoding
 

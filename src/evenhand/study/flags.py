@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 
 from evenhand.core.errors import SettingsError
-from evenhand.numerics.grouping import first_rows
 from evenhand.readers.frames import labelled
 from evenhand.readers.reading import SOURCE
+from evenhand.study.columns import Factor
 from evenhand.study.sample import Sample
 
 LEAST_TASKS = 5  # with fewer, one side throughout is common by chance
+SPEEDER_SHARE = 0.5  # of the median time; the most lenient of the usual limits (Greszki, Meyer and Schoen 2015)
 NEEDS = {
     "always_one_side": "forced choices and the key profile",
     "speeder": "the key duration",
@@ -23,19 +24,15 @@ def respondent_flags(sample: Sample) -> dict[str, np.ndarray]:
     count, settings = int(sample.respondent[-1]) + 1, sample.columns.settings
     flags = {}
     if sample.kind == "choice" and sample.position:
-        picked = sample.marked == 1
-        who, side = sample.respondent[picked], sample.position.codes[picked]
-        strays = np.bincount(who, side != side[first_rows(who)][who], count) if len(who) else np.ones(count)
-        flags["always_one_side"] = (strays == 0) & (np.bincount(who, minlength=count) >= LEAST_TASKS)
+        flags["always_one_side"] = _always_one_side(sample, sample.position, count)
     if settings.duration:
-        seconds = sample.columns.numbers(settings.duration)
-        seconds = np.bincount(sample.respondent, seconds) / np.bincount(sample.respondent)
-        flags["speeder"] = seconds < np.nanmedian(seconds) / 2 if np.isfinite(seconds).any() else seconds < 0
+        flags["speeder"] = _speeders(sample, settings.duration)
     if sample.repeats:
-        flags["contradicts_repeat"] = (
-            np.bincount(sample.respondent[sample.repeats.row], ~sample.repeats.agrees, count) > 0
-        )
-    return flags | {"flagged": np.any(list(flags.values()), axis=0)} if flags else {}
+        contradictions = np.bincount(sample.respondent[sample.repeats.row], ~sample.repeats.agrees, count)
+        flags["contradicts_repeat"] = contradictions > 0
+    if flags:
+        flags["flagged"] = np.any(list(flags.values()), axis=0)
+    return flags
 
 
 def flag(sample: Sample, name: str) -> np.ndarray:
@@ -52,10 +49,25 @@ def flag_columns(sample: Sample, names: list[str]) -> list[pl.Series]:
     for name in names:
         codes = np.zeros(columns.reading.frame.height, np.int8)
         codes[slice(None) if columns.rows is None else columns.rows] = flag(sample, name)[sample.respondent]
-        if sample.repeats and columns.settings.respondent:
+        if sample.repeats and columns.settings.respondent:  # the rows of repeated tasks are not in the sample
             ids = columns.reading.text(columns.settings.respondent)
             if columns.reading.stacked:
                 ids = columns.reading.text(SOURCE) + " " + ids
             codes = ids.is_in(ids.filter(codes == 1).implode()).fill_null(False).to_numpy().astype(np.int8)
         series.append(labelled(name, codes, ["no", "yes"]))
     return series
+
+
+def _always_one_side(sample: Sample, position: Factor, respondents: int) -> np.ndarray:
+    picked = sample.marked == 1
+    picks = np.zeros((respondents, len(position.levels)), int)
+    np.add.at(picks, (sample.respondent[picked], position.codes[picked]), 1)
+    return (np.count_nonzero(picks, axis=1) == 1) & (picks.sum(axis=1) >= LEAST_TASKS)
+
+
+def _speeders(sample: Sample, duration: str) -> np.ndarray:
+    """A respondent's time is the mean over their rows. One who has none is no speeder."""
+    seconds = np.bincount(sample.respondent, sample.columns.numbers(duration)) / np.bincount(sample.respondent)
+    if np.isnan(seconds).all():
+        return np.zeros(len(seconds), bool)
+    return seconds < SPEEDER_SHARE * np.nanmedian(seconds)

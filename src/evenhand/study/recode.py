@@ -14,6 +14,8 @@ from evenhand.readers.reading import CODE
 from evenhand.study.columns import Columns
 from evenhand.study.keep import kept_rows, matching
 
+LABEL_ERROR = 0.005  # relative; about three significant digits
+MOST_DECIMALS = 17  # all that a float holds
 Recoded = tuple[np.ndarray, list[str]]  # each row's level, or -1; and the levels
 
 
@@ -94,7 +96,7 @@ def _quantile_groups(columns: Columns, source: str, name: str, rule: Recode) -> 
             "for fewer, or give cut."
         )
     ranges = [(values[group == each].min(), values[group == each].max()) for each in range(rule.quantiles)]
-    return np.where(answered, np.searchsorted(ends, numbers), -1), _range_labels(ranges)
+    return np.where(answered, np.searchsorted(ends, numbers), -1), range_labels(ranges)
 
 
 def _once_per_respondent(columns: Columns, numbers: np.ndarray) -> np.ndarray:
@@ -106,12 +108,12 @@ def _once_per_respondent(columns: Columns, numbers: np.ndarray) -> np.ndarray:
     return own if (own[respondent] == numbers).all() else numbers
 
 
-def _range_labels(ranges: list[tuple[float, float]]) -> list[str]:
-    """Such as "18 to 34", with the fewest digits (from three) that tell one group's end from the next one's start."""
+def range_labels(ranges: list[tuple[float, float]]) -> list[str]:
+    """Such as "18 to 34", with the fewest decimals that are close to each end and tell the ends apart."""
     ends = sorted({end for pair in ranges for end in pair})
-    for decimals in range(18):
+    for decimals in range(MOST_DECIMALS + 1):
         shown = {end: f"{end:.{decimals}f}" for end in ends}
-        close = all(abs(float(text) - end) <= 0.005 * abs(end) for end, text in shown.items())
+        close = all(abs(float(text) - end) <= LABEL_ERROR * abs(end) for end, text in shown.items())
         if close and len(set(shown.values())) == len(ends):
             break
     return [shown[low] if low == high else f"{shown[low]} to {shown[high]}" for low, high in ranges]

@@ -30,6 +30,7 @@ from evenhand.study.tidy import shareable_table
 
 MANIFEST, STUDY, DATA = "manifest.json", "study.toml", "data.parquet"
 ORIGINAL_ROW = "original_row"
+EXACT_WHOLE = 2**53  # below this, a float holds every whole number
 PACKAGES = ("numpy", "scipy", "polars", "numba", "matplotlib")
 
 
@@ -66,28 +67,34 @@ def write_bundle(folder: PathLike, study: Study, results: Mapping[str, Result], 
             save(result, scratch / f"{name}.tex")
         for name, figure in figures.items():
             save(figure, scratch / f"{name}.pdf")
-        data, keys = _rerun(study)
+        data, study_file = _rerun(study)
         data.write_parquet(scratch / DATA)
-        (scratch / STUDY).write_text(tomli_w.dumps(keys), encoding="utf-8")
+        (scratch / STUDY).write_text(study_file, encoding="utf-8")
         files = sorted(path.name for path in scratch.iterdir())
         if foreign := [name for name in files if (place / name).exists() and name not in earlier]:
             raise SettingsError(
                 f"'{Path(folder) / foreign[0]}' is not from an earlier report. Move it, or choose a new folder."
             )
-        methods = [result.method for result in results.values()]
-        manifest = {
-            "evenhand_files": files,
-            "sha256": {name: digest(scratch / name) for name in files},
-            "seeds": {method["analysis"]: method["seed"] for method in methods if "seed" in method},
-            "versions": {"evenhand": __version__, "python": platform.python_version()}
-            | {package: version(package) for package in PACKAGES},
-            "data_notes": study.notes if study.settings.outcome else study.columns.account(kept_rows(study.columns)[1]),
-        }
+        manifest = _manifest(study, results, {name: digest(scratch / name) for name in files})
         (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
         for name in (*files, MANIFEST):
             (scratch / name).replace(place / name)
         for stale in set(earlier) - set(files):
             (place / stale).unlink(missing_ok=True)
+
+
+def _manifest(study: Study, results: Mapping[str, Result], digests: dict[str, str]) -> dict[str, Any]:
+    methods = [result.method for result in results.values()]
+    versions = {"evenhand": __version__, "python": platform.python_version()}
+    return {
+        "evenhand_files": list(digests),
+        "sha256": digests,
+        "seeds": {
+            method.analysis: method["seed"] for method in methods if "seed" in method
+        },  # a sampler's or a search's
+        "versions": versions | {package: version(package) for package in PACKAGES},
+        "data_notes": study.notes if study.settings.outcome else study.columns.account(kept_rows(study.columns)[1]),
+    }
 
 
 def _edited(file: Path, manifest: Mapping[str, Any], study: Study) -> bool:
@@ -98,11 +105,11 @@ def _edited(file: Path, manifest: Mapping[str, Any], study: Study) -> bool:
         return False
     if file.name != STUDY:
         return not file.is_file()
-    return file.read_bytes().replace(b"\r\n", b"\n") != tomli_w.dumps(_rerun(study)[1]).encode()
+    return file.read_bytes().replace(b"\r\n", b"\n") != _rerun(study)[1].encode()
 
 
-def _rerun(study: Study) -> tuple[pl.DataFrame, dict[str, Any]]:
-    """The long table, already read, recoded and filtered; and the study's keys for it.
+def _rerun(study: Study) -> tuple[pl.DataFrame, str]:
+    """The long table, already read, recoded and filtered; and a study file for it.
 
     It has every row that passed [keep]. Those that an analysis leaves out stay in, since they are counted, and since
     an analysis with its own `by` or `weights` may use them.
@@ -118,7 +125,12 @@ def _rerun(study: Study) -> tuple[pl.DataFrame, dict[str, Any]]:
     data = shareable_table(columns, _roles(columns), renumber=True)
     data = data.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in added.items())
     data = pl.DataFrame([_whole_if_possible(column) for column in data])
+    return data, tomli_w.dumps(_keys_for(data, study, columns))
 
+
+def _keys_for(data: pl.DataFrame, study: Study, columns: Columns) -> dict[str, Any]:
+    """The study's keys, without those that made `data` from `columns`, or that name what `data` does not show."""
+    settings = study.settings
     keys = settings.model_dump(exclude_unset=True, exclude_none=True, exclude=set(PREPARATION))
     if settings.outcome and worded_scale(columns, columns.name(settings.outcome)) and study.sample.kind == "rating":
         keys["outcome_type"] = "rating"
@@ -132,12 +144,12 @@ def _rerun(study: Study) -> tuple[pl.DataFrame, dict[str, Any]]:
     for table in keys.keys() & {"levels", "reference", "level_labels", "labels", "attribute_order"}:
         wanted = present if table in ("labels", "attribute_order") else with_levels
         keys[table] = {name: value for name, value in keys[table].items() if folded(name) in wanted}
-    return data, {"data": DATA} | keys | {"row_numbers": ORIGINAL_ROW}
+    return {"data": DATA} | keys | {"row_numbers": ORIGINAL_ROW}
 
 
 def _whole_if_possible(column: pl.Series) -> pl.Series:
     """Whole numbers as integers, as R and Stata users expect them."""
-    if column.dtype.is_float() and (column.abs() < 2**53).all() and (column == column.round()).all():
+    if column.dtype.is_float() and (column.abs() < EXACT_WHOLE).all() and (column == column.round()).all():
         return column.cast(pl.Int64)
     integers = as_integers(column)
     return column if integers is None else integers

@@ -10,6 +10,7 @@ from evenhand.core.labels import find
 from evenhand.planning.simulate import simulate
 from evenhand.study.study import Study
 from evenhand.workflows.example_screener import write_screener
+from evenhand.workflows.report import report
 
 _TERMS = (
     ("nationality", "Dutch"),
@@ -44,8 +45,6 @@ def example(name: str = "conjoint", *, out: PathLike = "example") -> Path:
         résumé audit of 60 employers. "screener" is an audit of a stand-in for a language model: in place of the data
         and the study file, it has screen.toml, names.csv, the folder resumes and log.jsonl.
     """
-    from evenhand.workflows.report import report
-
     folder = expanded(out)
     if find(name, ("conjoint", "votes", "audit", "screener"), "example") == "screener":
         return report(write_screener(folder), folder / "report.html")

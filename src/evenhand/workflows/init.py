@@ -20,10 +20,11 @@ from evenhand.readers.reading import Reading
 from evenhand.study.columns import Columns
 from evenhand.study.randomisation import opt_out
 from evenhand.study.study import Study
-from evenhand.workflows.guess import Guess, guess_ballots, guess_roles
+from evenhand.workflows.guess.draft import Guess
+from evenhand.workflows.guess.roles import guess_ballots, guess_roles
 
 CONFIRM = "CONFIRM"
-MOST_RULES = 8
+MOST_RULES = 8  # a design has a few restrictions; more suggest a column that was never randomised
 
 
 def init(data: PathLike, *, out: PathLike | None = None, **keys: Any) -> Path:
@@ -42,7 +43,13 @@ def init(data: PathLike, *, out: PathLike | None = None, **keys: Any) -> Path:
         raise SettingsError(f"A study file's name must end in .toml, unlike '{target.name}'.")
     if target.exists():
         raise EvenhandError(f"'{target}' already exists, and is never replaced. Choose another name with --out.")
-    data = expanded(data)
+    lines = _draft(expanded(data), given, target.parent)
+    create(target, "".join(f"{clean(line)}\n" for line in lines).encode())
+    return target
+
+
+def _draft(data: Path, given: Settings, folder: Path) -> list[str]:
+    """The lines of a study file that will stand in `folder`."""
     reading, guessed = read(data, given, Path()), dict[str, Any]()
     if not (reading.roles or given.wide or given.outcome) and (ballots := guess_ballots(reading)):
         guessed["ballots"] = ballots
@@ -52,11 +59,11 @@ def init(data: PathLike, *, out: PathLike | None = None, **keys: Any) -> Path:
     guessed |= guess.keys
     stated = given.model_dump(exclude_unset=True, exclude_none=True)
     if given.join:
-        stated["join"]["data"] = Path(os.path.relpath(given.join.data, target.parent)).as_posix()
+        stated["join"]["data"] = Path(os.path.relpath(given.join.data, folder)).as_posix()
     lines = [
         f"# Drafted from the data. Check each line marked {CONFIRM}.",
         *(f"# {note}" for note in reading.notes),
-        _line("data", Path(os.path.relpath(data, target.parent)).as_posix()),
+        _line("data", Path(os.path.relpath(data, folder)).as_posix()),
         *(f"{_line(key, value)}  # {CONFIRM}" for key, value in guessed.items() if not isinstance(value, dict)),
         *_hints(reading, given, known | guessed, guess),
         *tomli_w.dumps(stated).splitlines(),
@@ -69,8 +76,7 @@ def init(data: PathLike, *, out: PathLike | None = None, **keys: Any) -> Path:
         lines += _tables(Study(data, **given.given(), **guessed))
     except EvenhandError as error:
         lines += ["", f"# {CONFIRM}: this draft does not run yet. {error}"]
-    create(target, "".join(f"{clean(line)}\n" for line in lines).encode())
-    return target
+    return lines
 
 
 def _hints(reading: Reading, given: Settings, settled: dict[str, Any], guess: Guess) -> Iterator[str]:

@@ -29,7 +29,7 @@ _STATUSES = {
     "40": "ex spam",
     "48": "ex offline",
 }
-_UNREAL = [each for status in _STATUSES.items() if re.search("preview|test|spam", status[1]) for each in status]
+_UNREAL = [each for code, words in _STATUSES.items() if re.search("preview|test|spam", words) for each in (code, words)]
 
 
 @lru_cache(4096)
@@ -79,13 +79,18 @@ def _without_header(reading: Reading) -> tuple[Reading, bool, dict[str, str]]:
     count = next((number for number, found in enumerate(ids, 1) if len(found) > 1), 0)
     import_ids = ids[count - 1] if count else {}
     if count == 2 or (rows and not count and _is_question_text(rows[0])):
-        legacy = {name: text.strip() for name, text in rows[0].items() if re.fullmatch(r"[Vv](10|\d)", name)}
-        if "responseid" not in map(_letters, legacy.values()):
-            legacy = {}
-        legacy = {old: new for old, new in legacy.items() if new and new not in names}
+        legacy = _legacy_names(rows[0])
         questions = {legacy.get(name, name): text for name, text in rows[0].items()}
         return reading.then(reading.frame.slice(count or 1).rename(legacy), questions=questions), True, import_ids
     return reading.then(reading.frame.slice(count)) if count else reading, bool(count), import_ids
+
+
+def _legacy_names(texts: dict[str, str]) -> dict[str, str]:
+    """A legacy export calls its own columns V1 to V10, and has their names in the row of question texts."""
+    named = {name: text.strip() for name, text in texts.items() if re.fullmatch(r"[Vv](10|\d)", name)}
+    if "responseid" not in map(_letters, named.values()):
+        return {}
+    return {old: new for old, new in named.items() if new and new not in texts}
 
 
 def _has_fields(reading: Reading) -> bool:

@@ -249,8 +249,8 @@ def _looped_choices(
         given = given_answers(reading, columns[0], layout.keys, settings).drop_nulls().unique()
         answers = natural_order(set(map(folded, given)))
         picks = [answer for answer in answers if without_pick(answer, layout.keys) is None]
-        places = set(picks) <= set(map(folded, layout.keys.answers)) or recognised(picks, questions[0])
+        understood = set(picks) <= set(map(folded, layout.keys.answers)) or bool(recognised(picks, questions[0]))
         named = not all(answer.isdecimal() for answer in picks)
-        if picks and places and (named or _LOOP_FIELD.search(texts[0])):
+        if picks and understood and (named or _LOOP_FIELD.search(texts[0])):
             found.append(questions)
     return found[0] if len(found) == 1 else []

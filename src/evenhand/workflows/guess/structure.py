@@ -12,6 +12,7 @@ from evenhand.study.columns import Columns
 NEARLY_ALL = 0.95  # of the tasks; a few may be unanswered or broken
 LEAST_GROUPS = 20  # at an even chance each, this many groups all have one winner once in a million
 LEAST_SCATTERED = 100  # fewer values, shown equally often, may be the names or vignettes of a balanced design
+DRAWN_CHANGES = 0.25  # of the rows; an even draw from two values changes in half, and an id far less often
 MOST_PROFILES = 12  # in a task that has no column of its own
 WEIGHTS_MEAN = 0.03  # survey weights are scaled to a mean of one; dropped respondents move it by up to this
 PLACES = ("abcdefghijkl", ("left", "right", "neither"), ("left", "middle", "right"), ("first", "second", "third"))
@@ -52,13 +53,18 @@ class Table:
 
     def flags(self, name: str) -> np.ndarray | None:
         """Where a column of zeros and ones is one."""
-        values = self.numbers(name) if self.count(name) <= 3 else None
+        values = self.numbers(name) if self.count(name) <= 3 else None  # zero, one and blank
         return values == 1 if values is not None and np.isin(np.nan_to_num(values), (0, 1)).all() else None
 
 
 def fixes(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether rows with one code of `first` always have one code of `second`."""
     return bool((second == second[first_rows(first)][first]).all())
+
+
+def tells_apart(table: Table, name: str, tasks: np.ndarray) -> bool:
+    """Whether no two rows of a task have the same value in a column."""
+    return bool(cross(tasks, table.codes(name)).max() + 1 == len(tasks))
 
 
 def find_respondent(table: Table, names: Sequence[str]) -> str | None:
@@ -95,7 +101,7 @@ def is_drawn(table: Table, name: str) -> bool:
     """Whether a column has few values, and changes from row to row as if they were drawn."""
     codes = table.codes(name)
     changes = int(np.count_nonzero(np.diff(codes)))
-    return table.count(name) < LEAST_GROUPS and changes > max(len(codes) / 4, LEAST_GROUPS)
+    return table.count(name) < LEAST_GROUPS and changes > max(DRAWN_CHANGES * len(codes), LEAST_GROUPS)
 
 
 def has_one_winner(groups: np.ndarray | None, winners: np.ndarray) -> bool:
@@ -143,7 +149,7 @@ def find_places(table: Table, names: Sequence[str], tasks: np.ndarray) -> str | 
     """In a table in no order: a column of places, each of which every task has once."""
     if np.count_nonzero(np.diff(tasks)) == tasks.max():  # in order, where `find_counter` is the stricter judge
         return None
-    once = [name for name in names if cross(tasks, table.codes(name)).max() + 1 == len(tasks)]
+    once = [name for name in names if tells_apart(table, name, tasks)]
     return next((name for name in once if _places(table, name) is not None), None)
 
 

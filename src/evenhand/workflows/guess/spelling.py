@@ -1,8 +1,7 @@
 """What the columns of each role are often called. Patterns come in order, the surest first."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 RANKS = r"^rank(ing)?$"
 OUTCOME = (r"chos|choice|select|callback|voted|responded|picked|^won$|^y$|outcome", RANKS, r"^top$|hired|rating|score")
@@ -29,14 +28,19 @@ BELIEFS = {"group": GROUP, "successes": (r"correct|wins|success",), "trials": (r
 REJECTS, CALLS_BACK = r"against|reject|eliminat|evict|voted_?(off|out)", r"callback|responded|hired"
 
 
+def is_like(name: str, *patterns: str) -> bool:
+    return any(re.search(pattern, name, re.IGNORECASE) for pattern in patterns)
+
+
 def first(patterns: Iterable[str], names: list[str]) -> str | None:
     return next(iter(matching(patterns, names)), None)
 
 
 def matching(patterns: Iterable[str], names: list[str]) -> list[str]:
-    return [name for pattern in patterns for name in names if re.search(pattern, name, re.IGNORECASE)]
+    """The names that fit any of the patterns, the surest first."""
+    return list(dict.fromkeys(name for pattern in patterns for name in names if is_like(name, pattern)))
 
 
-def named(patterns: dict[str, Any], names: list[str]) -> dict[str, str]:
+def named(patterns: Mapping[str, Iterable[str]], names: list[str]) -> dict[str, str]:
     """The best name for each key that has one."""
-    return {key: found[0] for key, own in patterns.items() if (found := matching(own, names))}
+    return {key: found for key, own in patterns.items() if (found := first(own, names))}
