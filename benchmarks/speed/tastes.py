@@ -11,7 +11,7 @@ from benchmarks.harness import DATA, ROOT, command
 from benchmarks.speed.rows import CAMERA, IMMIGRANT, IMMIGRATION, faster, memory, richer, timed, within
 
 CAMERA_FILE = DATA / "camera" / "data.csv.gz"
-BRIEF = {"draws": 20, "max_draws": 20, "chains": 1}  # enough to load the compiled code
+BRIEF = {"draws": 20, "max_draws": 20, "chains": 1}  # enough to load the libraries
 STARTS = 5
 
 

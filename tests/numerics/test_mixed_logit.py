@@ -1,15 +1,15 @@
-"""The taste sampler: its kernels against plain NumPy, and its draws against the prior."""
+"""The taste sampler: its likelihood against the formula, its derivatives, and its draws against the prior."""
 
-import numba
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit
 
-from evenhand.numerics.mixed_logit import joint, kernels
+from evenhand.numerics.mixed_logit.covariance import Covariance, draw_scales
 from evenhand.numerics.mixed_logit.location import LocationMove
 from evenhand.numerics.mixed_logit.model import NU, SCALE, taste_model
-from evenhand.numerics.mixed_logit.sampler import Chain
+from evenhand.numerics.mixed_logit.sampler import TasteSampler
+from evenhand.numerics.mixed_logit.spreads import Conditional, SpreadMove
 
 
 def ragged(rng, people=300):
@@ -21,63 +21,73 @@ def ragged(rng, people=300):
     return taste_model(x[:, :2], x[:, 2:], task, owner[task], covariates, weights, True), x, task, owner, weights
 
 
-def test_the_compiled_likelihood_is_the_multinomial_logit():
+@pytest.mark.parametrize("people", [300, 9000])
+def test_the_likelihood_is_the_multinomial_logit(people):
     rng = np.random.default_rng(0)
-    model, x, task, owner, weights = ragged(rng)
-    beta, who = rng.normal(0, 3, (300, 2)), owner[task]
+    model, x, task, owner, weights = ragged(rng, people)
+    beta, who = rng.normal(0, 3, (people, 2)), owner[task]
     odds = np.exp((x[:, :2] * beta[who]).sum(axis=1) + 0.5 * x[:, 2])
     total = 1 + np.bincount(task, odds)
-    loglik, gradient, _ = model.likelihood(model.panel.in_blocks(beta), model.offset(np.array([0.5])))
-    assert loglik == pytest.approx(-weights[owner] @ np.log(total), rel=1e-7)
+    loglik, gradient, _ = model.panel.likelihood(model.panel.in_order(beta)[None], model.offset(np.array([[0.5]])))
+    assert model.total(loglik)[0] == pytest.approx(-weights[owner] @ np.log(total), rel=1e-7)
     expected = -np.bincount(who, odds / total[task] * x[:, 1])
-    assert model.panel.by_respondent(gradient)[:, 1] == pytest.approx(expected, abs=1e-5)
+    assert model.panel.by_respondent(gradient)[0, :, 1] == pytest.approx(expected, abs=1e-5)
 
 
-def test_the_joint_move_follows_its_own_density():
+def test_the_information_is_the_slope_of_the_gradient():
+    model = ragged(np.random.default_rng(3))[0]
+    step = 0.01 * np.eye(5)
+    at = 0.3 + np.vstack([step, -step, np.zeros(5)])  # a chain at each point
+    state, move = TasteSampler(model, len(at), 1, False).state, LocationMove(model)
+    state.shifts, state.common, state.deviations = at[:, :4].reshape(-1, 2, 2), at[:, 4:], state.deviations[:1]
+    state.loglik, state.gradient, chances = model.panel.likelihood(model.beta(state), model.offset(state.common))
+    gradient = move.density(state, chances)[1]
+    assert move.information(chances[-1]) == pytest.approx((gradient[5:10] - gradient[:5]) / 0.02, abs=0.05)
+    own = model.panel.information(chances[-1])
+    assert own[0] == pytest.approx((state.gradient[5] - state.gradient[0]) / 0.02, abs=0.002)
+
+
+def test_the_spread_move_follows_its_own_density():
     rng = np.random.default_rng(1)
     model = ragged(rng, 70)[0]
-    state = Chain(model, rng, 2).state
-    z, point, force = rng.standard_normal(state.beta.shape, np.float32), rng.uniform(0.2, 0.9, 9), np.empty(9)
-    data = model.panel, state.offset, *joint.JointMove(model).arrays
+    state = TasteSampler(model, 1, 1, False).state
+    precision = np.array([[[2.0, 0.7], [0.7, 1.0]]])
+    scales = draw_scales(precision, rng)
+    root = Covariance(scales).root
+    assert Covariance(scales).precision() == pytest.approx(precision)
+    assert root @ root.mT == pytest.approx(np.linalg.inv(precision))
 
-    def density(at):
-        return joint.log_density(data, at, z, force, np.empty_like(z), True)
+    posterior = Conditional(model, state, root, np.array([[1.5, 0.4], [0.4, 0.8]]))
+    assert posterior.at(scales).deviations == pytest.approx(state.deviations, abs=1e-5)
+    for row, column in ((0, 0), (0, 1), (1, 0), (2, 0), (2, 1)):
+        step = np.zeros_like(scales)
+        step[0, row, column] = 0.005
+        above, below = (posterior.log_density(posterior.at(at))[0] for at in (scales + step, scales - step))
+        assert posterior.at(scales).force[0, row, column] == pytest.approx((above - below) / 0.01, abs=0.01)
 
-    slopes = [(density(point + step) - density(point - step)) / 0.01 for step in 0.005 * np.eye(9)]
-    density(point)
-    assert force == pytest.approx(slopes, abs=0.01)
+
+def ranks_of_the_truth(rng, non_centred, iterations, people=12):
+    """The rank of each true parameter among 20 draws, for data simulated from the prior."""
+    mixing = rng.normal(0, SCALE / 2**0.5, 2) ** 2
+    covariance = stats.invwishart.rvs(NU + 1, np.diag(2 * NU * mixing), random_state=rng)
+    means, x = rng.normal(0, 2.5, 3), rng.normal(0, 0.6, (people * 5, 3))
+    beta, who = rng.multivariate_normal(means[:2], covariance, people), np.arange(people).repeat(5)
+    wins = rng.random(len(x)) < expit((x[:, :2] * beta[who]).sum(axis=1) + x[:, 2] * means[2])
+    x *= (1 - 2 * wins)[:, None]
+    model = taste_model(x[:, :2], x[:, 2:], np.arange(len(x)), who, np.ones((people, 1)), np.ones(people), True)
+    sampler = TasteSampler(model, 20, rng.integers(2**32), False)
+    if non_centred:
+        sampler.spreads = SpreadMove(model, sampler.respondents)
+    for _ in range(iterations):
+        sampler.iterate(adapting=True)
+    draws = sampler.advance(iterations)[..., -1]
+    return (draws < np.r_[means, covariance.ravel()][:, None]).sum(axis=1)
 
 
-@pytest.mark.parametrize(("non_centred", "thin"), [(False, 12), (True, 3)])
-def test_simulation_based_calibration(non_centred, thin):
-    """With data from the prior, the truth's rank among thinned draws is uniform. Centred steps need more thinning."""
-    rng, people, ranks = np.random.default_rng(2), 12, []
-    for _ in range(150):
-        mixing = rng.normal(0, SCALE / 2**0.5, 2) ** 2
-        covariance = stats.invwishart.rvs(NU + 1, np.diag(2 * NU * mixing), random_state=rng)
-        means, x = rng.normal(0, 2.5, 3), rng.normal(0, 0.6, (people * 5, 3))
-        beta, who = rng.multivariate_normal(means[:2], covariance, people), np.arange(people).repeat(5)
-        wins = rng.random(len(x)) < expit((x[:, :2] * beta[who]).sum(axis=1) + x[:, 2] * means[2])
-        x *= (1 - 2 * wins)[:, None]
-        model = taste_model(x[:, :2], x[:, 2:], np.arange(len(x)), who, np.ones((people, 1)), np.ones(people), True)
-        chain = Chain(model, rng, 2)
-        chain.moves = [LocationMove(model), joint.JointMove(model)] if non_centred else [LocationMove(model)]
-        for _ in range(7):
-            chain.warm()
-        draws = chain.advance(20 * thin)[:, thin::thin]
-        ranks.append((draws < np.r_[means, covariance.ravel()][:, None]).sum(axis=1))
-    uniform = (np.array(ranks) + rng.random((150, 7))) / 20
+@pytest.mark.parametrize(("non_centred", "iterations"), [(False, 60), (True, 12)])
+def test_simulation_based_calibration(non_centred, iterations):
+    """With data from the prior, the truth's rank among independent chains is uniform. Centred steps need longer."""
+    rng = np.random.default_rng(2)
+    ranks = np.array([ranks_of_the_truth(rng, non_centred, iterations) for _ in range(150)])
+    uniform = (ranks + rng.random(ranks.shape)) / 21
     assert min(stats.kstest(column, "uniform").pvalue for column in uniform.T) > 0.001
-
-
-def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
-    def read_only(locator):
-        raise PermissionError("Read-only file system")
-
-    def double(x):
-        return 2 * x
-
-    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", read_only)
-    with pytest.raises(RuntimeError, match="no locator"):
-        numba.njit(cache=True)(double)
-    assert kernels.kernel(double)(2) == 4

@@ -4,76 +4,53 @@ The precision is D^-1 T T' D^-1, where D = diag(sqrt(2 NU) xi) and T is the Bart
 with NU + K - 1 degrees of freedom. So L = D R with R = T^-T. Write L = diag(sd) C, where C is R with its rows scaled
 to length one. Then, given T, sd_k ~ N(0, NU SCALE^2 |R_k|^2), and the likelihood is smooth through sd_k = 0.
 
-`scales` holds sd, then the logs of T's diagonal, then T below its diagonal, by rows.
+`scales` has shape (chains, K + 1, K). Its first row is sd, and the rest is T with the log of its diagonal.
 """
 
 import numpy as np
 
-from evenhand.numerics.mixed_logit.kernels import Array, kernel
-from evenhand.numerics.mixed_logit.model import NU, SCALE, draw_mixing
+from evenhand.numerics.mixed_logit.model import NU, SCALE
+from evenhand.numerics.mixed_logit.population import draw_mixing
 
 
-def draw_scales(precision: Array, rng: np.random.Generator) -> Array:
+def draw_scales(precision: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The scales, given the precision. Drawing xi settles how it divides between D and T."""
-    mixing = np.sqrt(2 * NU * draw_mixing(precision, rng))
-    bartlett = np.linalg.cholesky(precision * mixing * mixing[:, None])
-    sd = mixing * np.sqrt((np.linalg.inv(bartlett) ** 2).sum(axis=0))
-    order = np.arange(len(sd))
-    return np.concatenate([sd, np.log(bartlett.diagonal()), bartlett[order[:, None] > order]])
+    k, mixing = np.arange(precision.shape[1]), np.sqrt(2 * NU * draw_mixing(precision, rng))[:, None]
+    bartlett = np.linalg.cholesky(precision * mixing * mixing.mT)
+    sd = mixing * np.linalg.norm(np.linalg.inv(bartlett), axis=1, keepdims=True)
+    bartlett[:, k, k] = np.log(bartlett[:, k, k])
+    return np.concatenate([sd, bartlett], axis=1)
 
 
-@kernel
-def _below(width: int, row: int, column: int) -> int:
-    """The place among the scales of an entry below T's diagonal."""
-    return 2 * width + row * (row - 1) // 2 + column
+class Covariance:
+    """The root L at some `scales`, with their prior."""
 
+    def __init__(self, scales: np.ndarray) -> None:
+        k = np.arange(scales.shape[2])
+        self.df = NU + len(k) - 1 - k  # of the chi-squareds whose roots are on T's diagonal
+        self.sd, self.bartlett = scales[:, 0, :, None], scales[:, 1:].copy()
+        self.diagonal = self.bartlett[:, k, k] = np.exp(self.bartlett[:, k, k])
+        self.rows = np.linalg.inv(self.bartlett.mT)  # R
+        self.lengths = np.sqrt(np.vecdot(self.rows, self.rows))[..., None]
+        self.variance = NU * (SCALE * self.lengths) ** 2  # of sd, given T
+        self.directions = self.rows / self.lengths  # C
+        self.root = self.sd * self.directions
 
-@kernel
-def covariance_root(scales: Array, width: int) -> tuple[Array, Array, Array]:
-    """L; and R, by substitution in R T' = I, with the lengths of its rows."""
-    root, rows, lengths = np.zeros((width, width)), np.zeros((width, width)), np.zeros(width)
-    for k in range(width):
-        reciprocal = np.exp(-scales[width + k])
-        for j in range(k + 1):
-            rest = 1.0 if k == j else 0.0
-            for m in range(j, k):
-                rest -= scales[_below(width, k, m)] * rows[j, m]
-            rows[j, k] = rest * reciprocal
-            lengths[j] += rows[j, k] ** 2
-    for j in range(width):
-        lengths[j] = np.sqrt(lengths[j])
-        for k in range(j, width):
-            root[j, k] = scales[j] * rows[j, k] / lengths[j]
-    return root, rows, lengths
+    def precision(self) -> np.ndarray:
+        """D^-1 T T' D^-1, where D is sd over the lengths of R's rows."""
+        factor = self.bartlett * self.lengths / self.sd
+        return factor @ factor.mT
 
+    def log_prior(self) -> np.ndarray:
+        of_sd = -(self.sd**2 / self.variance / 2 + np.log(self.lengths)).sum(axis=(1, 2))
+        return of_sd + np.log(self.diagonal) @ self.df - (self.bartlett**2).sum(axis=(1, 2)) / 2
 
-@kernel
-def prior_and_force(scales: Array, rows: Array, lengths: Array, in_root: Array, force: Array) -> float:
-    """The log prior of `scales`. Fills `force` with the log posterior's gradient, given the likelihood's in L."""
-    width = len(rows)
-    prior, pulled = 0.0, np.zeros((width, width))  # G' R, where G is the gradient in R
-    for j in range(width):
-        sd, variance, in_sd = scales[j], NU * (SCALE * lengths[j]) ** 2, 0.0
-        for k in range(j, width):
-            in_sd += in_root[j, k] * rows[j, k] / lengths[j]
-        prior -= sd**2 / variance / 2 + np.log(lengths[j])
-        force[j] = in_sd - sd / variance
-        in_length = (sd**2 / variance - 1 - sd * in_sd) / lengths[j]
-        for k in range(j, width):
-            in_row = (sd * in_root[j, k] + in_length * rows[j, k]) / lengths[j]
-            for m in range(j, width):
-                pulled[k, m] += in_row * rows[j, m]
-    for j in range(width):
-        for k in range(j + 1):
-            in_bartlett = 0.0  # the gradient in T is -R G' R
-            for m in range(j, width):
-                in_bartlett -= rows[j, m] * pulled[m, k]
-            if k < j:  # standard normal
-                place = _below(width, j, k)
-                prior -= scales[place] ** 2 / 2
-                force[place] = in_bartlett - scales[place]
-            else:  # the root of a chi-squared
-                diagonal, df = np.exp(scales[width + j]), NU + width - 1 - j
-                prior += df * scales[width + j] - diagonal**2 / 2
-                force[width + j] = in_bartlett * diagonal + df - diagonal**2
-    return prior
+    def gradient(self, in_root: np.ndarray) -> np.ndarray:
+        """The log posterior's gradient in the scales, by the chain rule from the likelihood's in L."""
+        k = np.arange(len(self.df))
+        in_sd = np.vecdot(in_root, self.directions)[..., None]
+        in_length = self.sd**2 / self.variance - 1 - self.sd * in_sd  # in its log
+        in_rows = (self.sd * in_root + in_length * self.directions) / self.lengths
+        in_bartlett = (-self.rows @ in_rows.mT @ self.rows - self.bartlett) * (k[:, None] >= k)
+        in_bartlett[:, k, k] = in_bartlett[:, k, k] * self.diagonal + self.df
+        return np.concatenate([(in_sd - self.sd / self.variance).mT, in_bartlett], axis=1)

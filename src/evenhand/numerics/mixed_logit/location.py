@@ -6,6 +6,8 @@ and d the damping, the step is N(d H^-1 g, d (2 - d) H^-1). For a normal posteri
 d = 1 it is an independent draw.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from evenhand.numerics.mixed_logit.model import MEAN_PRECISION, State, TasteModel
@@ -20,59 +22,57 @@ class LocationMove:
         self.model = model
         self.damping, self.adapted = 0.5, 0
         self.whiten = np.empty((0, 0))  # W, with W W' = H^-1
-        block_starts = model.panel.slot_starts[model.panel.task_starts]
-        weights = model.weights.repeat(np.diff(block_starts), axis=0).astype(np.float32)
-        self.weighted_common = model.common.T.multiply(weights.ravel()).tocsr()
+        self.cell_weights = np.empty_like(model.panel.padding)
+        for block in model.panel.blocks:
+            block.view(self.cell_weights)[:] = model.weights[block.respondents]
 
     def step(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
         model = self.model
+        chances = model.panel.likelihood(model.beta(state), state.offset)[2]
         if adapting and self.adapted % REFIT == 0:
-            self.whiten = np.linalg.inv(np.linalg.cholesky(self.information(state))).T
-        damping = min(1.0, self.damping * rng.uniform(0.3, 1.5))  # a short step now and then escapes a long tail
+            self.whiten = np.linalg.inv(np.linalg.cholesky(self.information(chances[0]))).T
+        # A short step now and then escapes a long tail.
+        damping = np.minimum(1.0, self.damping * rng.uniform(0.3, 1.5, (len(chances), 1)))
         variance = damping * (2 - damping)
 
-        density, gradient = self.density(state)
-        noise = np.sqrt(variance) * rng.standard_normal(len(gradient))
+        density, gradient = self.density(state, chances)
+        noise = np.sqrt(variance) * rng.standard_normal(gradient.shape)
         step = damping * gradient @ self.whiten + noise
-        in_shifts, in_common = np.split(self.whiten @ step, [state.shifts.size])
-        in_shifts, common = in_shifts.reshape(state.shifts.shape), state.common + in_common
-        beta = state.beta + model.means(in_shifts)
-        proposal = State(beta, state.shifts + in_shifts, state.precision, common, model.offset(common))
+        in_shifts, in_common = np.split(step @ self.whiten.T, [state.shifts[0].size], axis=1)
+        shifts, common = state.shifts + in_shifts.reshape(state.shifts.shape), state.common + in_common
+        proposal = replace(state, shifts=shifts, common=common, offset=model.offset(common))
+        proposal.loglik, proposal.gradient, chances = model.panel.likelihood(model.beta(proposal), proposal.offset)
 
-        new_density, new_gradient = self.density(proposal)
+        new_density, new_gradient = self.density(proposal, chances)
         noise_back = step + damping * new_gradient @ self.whiten
-        gain = new_density - density + (noise @ noise - noise_back @ noise_back) / (2 * variance)
-        chance = np.exp(min(gain, 0))
-        if rng.random() < chance:
-            vars(state).update(vars(proposal))
+        gain = new_density - density + ((noise**2 - noise_back**2) / (2 * variance)).sum(axis=1)
+        chance = state.accept(proposal, gain, rng)
         if adapting:
             self.adapted += 1
             self.damping = min(1.5, self.damping * np.exp(2 * (chance - ACCEPTANCE) / np.sqrt(self.adapted)))
 
-    def density(self, state: State) -> tuple[float, np.ndarray]:
-        """The log posterior and its gradient in the shifts and then the common coefficients."""
-        model = self.model
-        loglik, gradient, chances = model.likelihood(state.beta, state.offset)
-        score = np.concatenate([model.total(gradient).ravel(), -(self.weighted_common @ chances.ravel())])
-        location = np.concatenate([state.shifts.ravel(), state.common])
-        pull = location / PRIOR_SD**2
+    def density(self, state: State, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each chain's log posterior, and its gradient in the shifts and then the common coefficients."""
+        model, chains = self.model, len(chances)
+        in_shifts = model.products(state.gradient, model.covariates).reshape(chains, -1)
+        in_common = -(chances * self.cell_weights) @ model.common.T
+        location = state.location()
+        pull = location / PRIOR_SD**2  # the prior's precision times the location
         if not model.half_t:
-            pull[: state.shifts.size] = MEAN_PRECISION * (state.precision @ state.shifts).ravel()
-        return loglik - pull @ location / 2, score - pull
+            pull[:, : in_shifts.shape[1]] = MEAN_PRECISION * (state.precision @ state.shifts).reshape(chains, -1)
+        return model.total(state.loglik) - np.vecdot(pull, location) / 2, np.hstack([in_shifts, in_common]) - pull
 
-    def information(self, state: State) -> np.ndarray:
-        """H at `state`: the sum over tasks of the covariance of their columns under the profiles' chances."""
-        model, panel = self.model, self.model.panel
-        chances, lanes = model.likelihood(state.beta, state.offset)[2], panel.x.shape[2]
-        size, by_rows = state.shifts.size + len(state.common), model.common.tocsr()
+    def information(self, chances: np.ndarray) -> np.ndarray:
+        """H in one chain: the sum over tasks of the covariance of their columns under the profiles' chances."""
+        model = self.model
+        size = model.width * len(model.covariates) + len(model.common)
         information = np.eye(size) / PRIOR_SD**2
-        for b, (covariates, weights) in enumerate(zip(model.covariates, model.weights)):
-            bounds = panel.slot_starts[panel.task_starts[b] : panel.task_starts[b + 1] + 1]
-            start, stop = bounds[0], bounds[-1]
-            shifted = np.einsum("ski,pi->sikp", panel.x[start:stop], covariates).reshape(stop - start, lanes, -1)
-            common = by_rows[start * lanes : stop * lanes].toarray().reshape(stop - start, lanes, len(state.common))
-            rows = np.concatenate([shifted, common], axis=2) * np.sqrt(weights)[:, None]
-            expected = rows * chances[start:stop, :, None]
-            mean = np.add.reduceat(expected, bounds[:-1] - start).reshape(-1, size)
-            information += expected.reshape(-1, size).T @ rows.reshape(-1, size) - mean.T @ mean
+        for block in model.panel.blocks:
+            covariates, weights = model.covariates[:, block.respondents], model.weights[block.respondents]
+            for x, common, chance in zip(block.x, block.view(model.common).swapaxes(0, 1), block.view(chances)):
+                shifted = np.einsum("rki,pi->kpri", x, covariates).reshape(-1, *chance.shape)
+                columns = np.concatenate([shifted, common], dtype=float) * np.sqrt(weights)
+                expected = columns * chance
+                mean = expected.sum(axis=1)
+                information += expected.reshape(size, -1) @ columns.reshape(size, -1).T - mean @ mean.T
         return information

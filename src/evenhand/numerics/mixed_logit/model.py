@@ -1,4 +1,4 @@
-"""The hierarchical multinomial logit: its data, its state and its conjugate step.
+"""The hierarchical multinomial logit: its data, and the state of its chains.
 
 Respondent i has coefficients beta_i ~ N(shifts w_i, covariance); the `common` coefficients are everyone's. The default
 prior is Huang and Wand's (2013): covariance ~ IW(NU + K - 1, 2 NU diag(xi^2)) with xi_k ~ N(0, SCALE^2 / 2), which
@@ -11,77 +11,87 @@ Rabe-Hesketh and Skrondal (2006). Weights are scaled so that sum a_i = sum a_i^2
 so the draws spread as they would with that many respondents. With equal weights the sampler is exact.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import lapack
-from scipy.special import chdtr, gammaincinv, ndtr, ndtri
 
-from evenhand.numerics.mixed_logit import kernels
 from evenhand.numerics.mixed_logit.panel import Panel, lay_out
-from evenhand.numerics.pooled.likelihoods import PRIOR_SD
 
-NU = 2.0
-SCALE = 1.0
+NU = 2.0  # the one value that makes correlations uniform
+SCALE = 1.0  # of a spread, in log-odds on a standardised column
 MEAN_PRECISION = 0.01  # of bayesm's prior, relative to the population's
-OVERRELAXATION = -0.85  # a draw's correlation with the last; it nearly halves the draws that a spread needs
+
+
+@dataclass
+class State:
+    """Where the chains are. They lie along the first axis, and move in step but independently."""
+
+    shifts: np.ndarray  # (chains, K, P)
+    common: np.ndarray  # (chains, C)
+    precision: np.ndarray  # (chains, K, K): the inverse of the covariance
+    deviations: np.ndarray  # (chains, K, respondents): beta_i - shifts w_i
+    # These follow from the above, and are carried from step to step to save computing them again.
+    offset: np.ndarray  # (chains, cells): what the common coefficients and the padding add to utility
+    loglik: np.ndarray  # (chains, respondents)
+    gradient: np.ndarray  # of `loglik` in beta
+
+    def location(self) -> np.ndarray:
+        """The shifts and then the common coefficients: shape (chains, K P + C)."""
+        return np.hstack([self.shifts.reshape(len(self.shifts), -1), self.common])
+
+    def accept(self, proposal: Self, gain: np.ndarray, rng: np.random.Generator) -> float:
+        """Move each chain to the proposal with chance min(1, exp(gain)), and return the mean of that chance."""
+        chance = np.where(np.isnan(gain), 0, np.exp(np.minimum(gain, 0)))
+        moves = rng.random(len(chance)) < chance
+        for field in fields(self):
+            getattr(self, field.name)[moves] = getattr(proposal, field.name)[moves]
+        return float(chance.mean())
 
 
 @dataclass(frozen=True)
 class TasteModel:
     panel: Panel
-    common: sparse.csc_array  # (slots * lanes, common coefficients); most levels are absent from any one task
-    covariates: np.ndarray  # (blocks, P, lanes), the first of which is one
-    weights: np.ndarray  # (blocks, lanes), zero in lanes with no respondent
+    common: np.ndarray  # (C, cells): the columns of the common coefficients
+    covariates: np.ndarray  # (P, respondents): w, the first of which is one
+    weights: np.ndarray  # (respondents,): a
     half_t: bool
 
     @property
     def width(self) -> int:
         """K, the number of coefficients that vary."""
-        return self.panel.x.shape[1]
+        return self.panel.width
 
     @cached_property
     def size(self) -> float:
         """The effective number of respondents."""
-        return float(self.weights.sum())
-
-    @cached_property
-    def weighted_covariates(self) -> np.ndarray:
-        """Shape (blocks, lanes, P)."""
-        return (self.covariates * self.weights[:, None]).mT
+        return float(self.weights.sum(dtype=float))
 
     @cached_property
     def covariate_axes(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.linalg.eigh(self.total(self.covariates))
+        """The eigenvalues and eigenvectors of sum a_i w_i w_i'."""
+        return np.linalg.eigh(self.products(self.covariates.astype(float), self.covariates))
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """The sum over respondents of a_i values_i w_i'."""
-        return (values @ self.weighted_covariates).sum(axis=0)
+        """The sum over respondents of a_i values_i, in double precision."""
+        return values @ self.weights.astype(float)
+
+    def products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """The sum over respondents of a_i left_i right_i'."""
+        return left @ (right * self.weights).mT
 
     def means(self, shifts: np.ndarray) -> np.ndarray:
-        """Each respondent's prior mean."""
-        return np.einsum("kp,bpi->bki", shifts, self.covariates)
+        """Each respondent's prior mean, shifts w_i."""
+        return times(shifts, self.covariates)
 
     def offset(self, common: np.ndarray) -> np.ndarray:
-        """What the common coefficients and the padding add to each slot's utility."""
-        padding = self.panel.padding
-        return padding + (self.common @ common.astype(np.float32)).reshape(padding.shape)
+        """What the common coefficients and the padding add to each cell's utility."""
+        return common.astype(np.float32) @ self.common + self.panel.padding
 
-    def likelihood(self, beta: np.ndarray, offset: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The weighted log-likelihood, each respondent's own gradient in `beta`, and each rival's chance."""
-        loglik, gradient, chances = kernels.likelihood(self.panel, offset, beta.astype(np.float32))
-        return float(np.vdot(self.weights, loglik)), gradient, chances
-
-
-@dataclass
-class State:
-    beta: np.ndarray  # (blocks, K, lanes)
-    shifts: np.ndarray  # (K, P)
-    precision: np.ndarray  # the inverse of the covariance
-    common: np.ndarray
-    offset: np.ndarray  # of `common`
+    def beta(self, state: State) -> np.ndarray:
+        """Each respondent's coefficients."""
+        return self.means(state.shifts) + state.deviations
 
 
 def taste_model(
@@ -105,54 +115,13 @@ def taste_model(
         Each respondent's: shapes (respondents, P) and (respondents,). The weights have Kish's scale.
     """
     panel = lay_out(varying, task, respondent)
-    rival, column = np.nonzero(common)
-    entries = common[rival, column].astype(np.float32), (panel.cell[rival].astype(np.int32), column.astype(np.int32))
-    in_cells = sparse.csc_array(entries, shape=(panel.padding.size, common.shape[1]))
-    return TasteModel(panel, in_cells, panel.in_blocks(covariates), panel.in_blocks(weights[:, None])[:, 0], half_t)
+    in_cells = np.zeros((common.shape[1], len(panel.padding)), np.float32)
+    in_cells[:, panel.cell] = common.T
+    return TasteModel(panel, in_cells, panel.in_order(covariates), panel.in_order(weights), half_t)
 
 
-def draw_mixing(precision: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """xi^2 given the covariance: Gamma((NU + K) / 2, NU precision_kk + 1 / SCALE^2)."""
-    width = len(precision)
-    return rng.standard_gamma((NU + width) / 2, width) / (NU * precision.diagonal() + SCALE**-2)
-
-
-def draw_population(model: TasteModel, state: State, rng: np.random.Generator, adapting: bool) -> None:
-    """The shifts and then the covariance, given the respondents' coefficients."""
-    # The shifts are normal, and independent along the eigenvectors of the precision and of sum a_i w_i w_i'.
-    width, count = state.shifts.shape
-    values, vectors, _ = lapack.dsyev(state.precision)  # NumPy's wrappers take longer than these small problems
-    values, (loads, axes) = values[:, None], model.covariate_axes
-    information = values * loads + (PRIOR_SD**-2 if model.half_t else MEAN_PRECISION * values)
-    score = values * (vectors.T @ model.total(state.beta) @ axes)
-    turned = (score + np.sqrt(information) * rng.standard_normal(score.shape)) / information
-    state.shifts = vectors @ turned @ axes.T
-
-    # The precision is Wishart(df, scatter^-1).
-    deviations = state.beta - model.means(state.shifts)
-    scatter = ((deviations * model.weights[:, None]) @ deviations.mT).sum(axis=0)
-    if model.half_t:
-        df, diagonal = model.size + NU + width - 1, 2 * NU * draw_mixing(state.precision, rng)
-    else:
-        df, diagonal = model.size + width + 3 + count, np.full(width, width + 3.0)
-        scatter += MEAN_PRECISION * state.shifts @ state.shifts.T
-    scatter.flat[:: width + 1] += diagonal
-    state.precision = _wishart(df, scatter, state.precision, 0.0 if adapting else OVERRELAXATION, rng)
-
-
-def _wishart(
-    df: float, scatter: np.ndarray, last: np.ndarray, correlation: float, rng: np.random.Generator
-) -> np.ndarray:
-    """An overrelaxed draw (Adler 1981) from Wishart(df, scatter^-1), which lands opposite the `last`.
-
-    With scatter = U'U, a draw is U^-1 T T' U^-T. Bartlett's factor T has standard normals below its diagonal and the
-    roots of chi-squareds on it, which their distribution function turns into standard normals too.
-    """
-    order, upper = np.arange(len(last)), lapack.dpotrf(scatter)[0]
-    normal, degrees = lapack.dpotrf(upper @ last @ upper.T, lower=True)[0], df - order
-    normal[order, order] = ndtri(chdtr(degrees, normal.diagonal() ** 2)).clip(-8, 8)
-    normal = correlation * normal + np.sqrt(1 - correlation**2) * rng.standard_normal(normal.shape)
-    bartlett = normal * (order[:, None] > order)
-    bartlett[order, order] = np.sqrt(2 * gammaincinv(degrees / 2, ndtr(normal.diagonal())))
-    root = lapack.dtrtri(upper)[0] @ bartlett
-    return root @ root.T
+def times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each chain's small matrix times every respondent's vector, in the vectors' single precision."""
+    if matrices.shape[-1] == 1:  # the same product, for which `@` is several times as slow
+        return matrices.astype(np.float32) * vectors
+    return matrices.astype(np.float32) @ vectors

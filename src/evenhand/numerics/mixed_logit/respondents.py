@@ -1,179 +1,74 @@
-"""The respondents given the population: a Hamiltonian step for each (Neal 2011), all of a block at once.
+"""The respondents given the population: a Hamiltonian step for each (Neal 2011), all at once.
 
-A respondent's mass matrix is their information plus the population's precision. That is the curvature of their
-conditional posterior, so a few long leaps cross it.
+Write beta_i = shifts w_i + E z_i, where E E' is the covariance and E' H E is diagonal for the mean information H. Then
+z_i has a standard normal prior, and the curvature of its posterior, I + E' H_i E, is nearly diagonal. That diagonal is
+the respondent's mass, so that a few long leaps cross their posterior, however small the spreads become.
 """
 
 import numpy as np
 
-from evenhand.numerics.mixed_logit.kernels import Array, block_likelihood, kernel, single
-from evenhand.numerics.mixed_logit.model import State, TasteModel
-from evenhand.numerics.mixed_logit.panel import Panel
+from evenhand.numerics.mixed_logit.model import State, TasteModel, times
 
-LEAPS = 2
-LONGEST_LEAP = 0.85  # two of these are a quarter turn of a normal posterior, which gives an independent draw
+LENGTH = 2.1  # of the longest trajectory: just over a quarter turn of a normal posterior, which is an independent draw
+WIDE = 8  # from so many coefficients on, three leaps gave more effective draws a second than two
 ACCEPTANCE = 0.8
+REFIT = 4  # iterations of the warm-up between estimates of H_i
+MEMORY = 15  # of those estimates in their running mean, which so forgets the start
 
 
 class RespondentMove:
     def __init__(self, model: TasteModel) -> None:
-        blocks, lanes = model.weights.shape
         self.model = model
-        self.information = np.zeros((blocks, model.width, model.width, lanes))
-        self.sizes = np.full((blocks, lanes), LONGEST_LEAP)
+        self.information = np.zeros((model.width, model.width, len(model.weights)), np.float32)  # H_i
+        self.mean_information = np.zeros((model.width, model.width))  # H
+        self.leaps = 3 if model.width >= WIDE else 2
+        self.sizes = np.full(len(model.weights), LENGTH / self.leaps, np.float32)
         self.adapted = 0
 
     def step(self, state: State, rng: np.random.Generator, adapting: bool) -> None:
         model = self.model
-        if adapting and self.adapted % 4 == 0:
-            chances = model.likelihood(state.beta, state.offset)[2]
-            _blend_information(model.panel, chances, max(0.07, 8 / (8 + self.adapted)), self.information)
-        moved = _move(
-            model.panel,
-            state.offset,
-            state.beta,
-            model.means(state.shifts),
-            state.precision,
-            self.information,
-            self.sizes * rng.uniform(0.8, 1.1),
-            rng.standard_normal(state.beta.shape, single),
-            rng.standard_exponential(self.sizes.shape),
-        )
+        if adapting and self.adapted % REFIT == 0:
+            self._fit_information(state)
+        axes, inverse = self._axes(state.precision)
+        means, z = model.means(state.shifts), times(inverse, state.deviations)
+        size = self.sizes * rng.uniform(0.8, 1.1) / np.sqrt(self._masses(axes))
+
+        momentum = rng.standard_normal(z.shape, np.float32)
+        before = (z**2 + momentum**2).sum(axis=1) / 2 - state.loglik
+        momentum += size / 2 * (times(axes.mT, state.gradient) - z)
+        for leap in range(1, self.leaps + 1):
+            z += size * momentum
+            deviations = times(axes, z)
+            loglik, gradient, _ = model.panel.likelihood(means + deviations, state.offset)
+            momentum += (size if leap < self.leaps else size / 2) * (times(axes.mT, gradient) - z)
+        after = (z**2 + momentum**2).sum(axis=1) / 2 - loglik
+
+        moves = after - before < rng.standard_exponential(before.shape, np.float32)
+        state.loglik = np.where(moves, loglik, state.loglik)
+        state.deviations = np.where(moves[:, None], deviations, state.deviations)
+        state.gradient = np.where(moves[:, None], gradient, state.gradient)
         if adapting:
-            self.sizes *= np.exp((moved - ACCEPTANCE) / np.sqrt(10 + self.adapted))
-            np.minimum(self.sizes, LONGEST_LEAP, out=self.sizes)
+            self.sizes *= np.exp((moves.mean(axis=0) - ACCEPTANCE) / np.sqrt(10 + self.adapted))
+            np.minimum(self.sizes, LENGTH / self.leaps, out=self.sizes)
             self.adapted += 1
 
-    def mean_information(self) -> np.ndarray:
-        """What the average respondent's tasks say about each of their coefficients."""
-        return np.einsum("bkki,bi->k", self.information, self.model.weights) / self.model.size
+    def _axes(self, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """E and its inverse."""
+        lower = np.linalg.cholesky(precision)
+        root = np.linalg.inv(lower.mT)
+        rotation = np.linalg.eigh(root.mT @ self.mean_information @ root).eigenvectors
+        return root @ rotation, (lower @ rotation).mT
 
+    def _masses(self, axes: np.ndarray) -> np.ndarray:
+        """The diagonal of I + E' H_i E."""
+        chains, width, _ = axes.shape
+        pairs = np.einsum("cjm,ckm->cmjk", axes, axes).reshape(chains * width, -1)
+        return 1 + times(pairs, self.information.reshape(width**2, -1)).reshape(chains, width, -1)
 
-@kernel
-def _move(
-    panel: Panel,
-    offset: Array,
-    beta: Array,
-    mean: Array,
-    precision: Array,
-    information: Array,
-    sizes: Array,
-    momenta: Array,
-    thresholds: Array,
-) -> Array:
-    """Update `beta` and return who moved. `momenta` are standard normal, and `thresholds` standard exponential."""
-    blocks, width, lanes = beta.shape
-    lower, trial, force = np.zeros((width, width, lanes)), np.empty((width, lanes)), np.empty((width, lanes))
-    rounded, gradient = np.empty((width, lanes), single), np.empty((width, lanes), single)
-    chances, loglik, pull = np.empty_like(offset), np.zeros(lanes), np.empty(lanes)
-    moved = np.zeros((blocks, lanes))
-    for b in range(blocks):
-        _factor(information[b], precision, lower)
-        momentum, gain = momenta[b], np.zeros(lanes)  # the fall in energy
-        for k in range(width):
-            for i in range(lanes):
-                trial[k, i] = beta[b, k, i]
-                gain[i] += momentum[k, i] ** 2 / 2
-        for leap in range(LEAPS + 1):
-            # The log density counts against the gain at the start, for it at the end, and not at all between.
-            sign = -1.0 if leap == 0 else 1.0 if leap == LEAPS else 0.0
-            for k in range(width):
-                for i in range(lanes):
-                    rounded[k, i] = trial[k, i]
-            block_likelihood(panel, b, offset, rounded, gradient, chances, loglik[: lanes if sign else 0])
-            for i in range(lanes):
-                gain[i] += sign * loglik[i]
-            for j in range(width):
-                pull[:] = 0
-                for k in range(width):
-                    entry = precision[j, k]
-                    for i in range(lanes):
-                        pull[i] += entry * (trial[k, i] - mean[b, k, i])
-                for i in range(lanes):
-                    force[j, i] = gradient[j, i] - pull[i]
-                for i in range(lanes):
-                    gain[i] -= sign * pull[i] * (trial[j, i] - mean[b, j, i]) / 2
-            _solve(lower, force, pull, 1)
-            kick = 0.5 if sign else 1.0
-            for k in range(width):
-                for i in range(lanes):
-                    momentum[k, i] += kick * sizes[b, i] * force[k, i]
-                    force[k, i] = momentum[k, i]
-            if leap < LEAPS:
-                _solve(lower, force, pull, -1)
-                for k in range(width):
-                    for i in range(lanes):
-                        trial[k, i] += sizes[b, i] * force[k, i]
-        for k in range(width):
-            for i in range(lanes):
-                gain[i] -= momentum[k, i] ** 2 / 2
-        for i in range(lanes):
-            if gain[i] > -thresholds[b, i]:
-                moved[b, i] = 1
-                for k in range(width):
-                    beta[b, k, i] = trial[k, i]
-    return moved
-
-
-@kernel
-def _factor(information: Array, precision: Array, lower: Array) -> None:
-    """Each lane's Cholesky factor L of information + precision, with the diagonal inverted."""
-    lanes = lower.shape[2]
-    rest = np.empty(lanes)
-    for j in range(len(precision)):
-        for k in range(j + 1):
-            entry = precision[j, k]
-            for i in range(lanes):
-                rest[i] = information[j, k, i] + entry
-            for m in range(k):
-                for i in range(lanes):
-                    rest[i] -= lower[j, m, i] * lower[k, m, i]
-            for i in range(lanes):
-                rest[i] = rest[i] * lower[k, k, i] if k < j else 1 / np.sqrt(max(rest[i], 1e-12))
-            for i in range(lanes):
-                lower[j, k, i] = rest[i]
-
-
-@kernel
-def _solve(lower: Array, values: Array, rest: Array, direction: int) -> None:
-    """Replace `values` by the solution of L v = values (direction 1), or of L' v = values (direction -1)."""
-    width, lanes = values.shape
-    first = 0 if direction > 0 else width - 1
-    for j in range(first, first + direction * width, direction):
-        for i in range(lanes):
-            rest[i] = values[j, i]
-        for k in range(first, j, direction):
-            row, column = max(j, k), min(j, k)
-            for i in range(lanes):
-                rest[i] -= lower[row, column, i] * values[k, i]
-        for i in range(lanes):
-            values[j, i] = rest[i] * lower[j, j, i]
-
-
-@kernel
-def _blend_information(panel: Panel, chances: Array, share: float, information: Array) -> None:
-    """Move the lower triangle of each respondent's `information` by a `share` of the way to its present value.
-
-    A task's information is the covariance of x over its profiles, under their chances.
-    """
-    x = panel.x
-    blocks, width, _, lanes = information.shape
-    mean = np.empty((width, lanes))
-    for b in range(blocks):
-        for j in range(width):
-            for k in range(j + 1):
-                for i in range(lanes):
-                    information[b, j, k, i] *= 1 - share
-        for task in range(panel.task_starts[b], panel.task_starts[b + 1]):
-            mean[:] = 0
-            for s in range(panel.slot_starts[task], panel.slot_starts[task + 1]):
-                for j in range(width):
-                    for i in range(lanes):
-                        mean[j, i] += chances[s, i] * x[s, j, i]
-                    for k in range(j + 1):
-                        for i in range(lanes):
-                            information[b, j, k, i] += share * chances[s, i] * x[s, j, i] * x[s, k, i]
-            for j in range(width):
-                for k in range(j + 1):
-                    for i in range(lanes):
-                        information[b, j, k, i] -= share * mean[j, i] * mean[k, i]
+    def _fit_information(self, state: State) -> None:
+        """Add to the running mean of H_i its value in one chain, each in turn."""
+        model, count = self.model, self.adapted // REFIT
+        chances = model.panel.likelihood(model.beta(state), state.offset)[2]
+        share = max(1 / MEMORY, 2 / (2 + count))
+        self.information += share * (model.panel.information(chances[count % len(chances)]) - self.information)
+        self.mean_information = model.total(self.information) / model.size
