@@ -74,6 +74,14 @@ class Sampling:
     min_ess_tail: float
 
 
+@dataclass(frozen=True)
+class Planned:
+    """The first details of an analysis that has no sample: the size of the planned study, and any simulated `runs`."""
+
+    respondents: int
+    runs: int | None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Method(Mapping[str, Any]):
     """How a result was made. Users also read it as one flat mapping, such as ``result.method["respondents"]``.
@@ -86,6 +94,8 @@ class Method(Mapping[str, Any]):
         The ways in which its errors were estimated; empty if it has none.
     posterior
         Whether the table's estimates and intervals summarise draws.
+    centre
+        What such an estimate is of its draws.
     data
         Whether the table is data, and not estimates.
     figure
@@ -108,6 +118,7 @@ class Method(Mapping[str, Any]):
     variance: tuple[Variance, ...] = ()
     equivalence: float | None = None
     posterior: bool = False
+    centre: Literal["median", "mean"] = "median"
     data: bool = False
     figure: str = "intervals"
     summary: str = ""
@@ -125,7 +136,8 @@ class Method(Mapping[str, Any]):
     @cached_property
     def _flat(self) -> dict[str, Any]:
         groups = ("counts", "experiment", "sampling", "details")
-        flat = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in (*groups, "columns")}
+        unlisted = (*groups, "columns", "centre")
+        flat = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in unlisted}
         flat["variance"] = " and ".join(self.variance) or None
         for name in groups:
             if (group := getattr(self, name)) is not None:

@@ -93,8 +93,7 @@ def _posterior(method: Method) -> str:
     if not method.posterior or method.sampling is None:
         return ""
     centre = "means" if method.table == "respondents" else "medians"
-    intervals = f"{percent(method.confidence)} {method.sampling.interval} intervals"
-    return f"Posterior {centre}, standard deviations and {intervals}."
+    return f"Posterior {centre}; any intervals are {method.sampling.interval}."
 
 
 def _errors(method: Method, counts: bool) -> str:
@@ -105,7 +104,8 @@ def _errors(method: Method, counts: bool) -> str:
     kind = "CR1, and CR2 where clusters are few" if few else " and ".join(kinds)
     if not method.counts.cluster:
         return f"Errors are robust ({kind})."
-    how_many = f"{counted(method.counts.clusters, 'cluster')}; " if counts else ""
+    of_which = " of the kind that has fewer" if len(method.counts.cluster) > 1 else ""
+    how_many = f"{counted(method.counts.clusters, 'cluster')}{of_which}; " if counts else ""
     return f"Errors are clustered by {' and '.join(method.counts.cluster)} ({how_many}{kind})."
 
 

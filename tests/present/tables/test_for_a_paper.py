@@ -9,6 +9,7 @@ from studies import one
 import evenhand as eh
 from evenhand.core.options.output import TableOptions
 from evenhand.present.tables.layout import lay_out
+from evenhand.present.tables.sizes import sizes, spanned
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +146,46 @@ def test_a_tiny_coefficient_has_an_exponent_and_is_not_zero(frame):
     fit = eh.regress(frame.with_columns(pl.col("x") * 1e14), formula="y ~ x")
     row = one(fit, quantity="coefficient", attribute="x")
     assert f"{row['estimate']:.2e}" in fit.text() and f"{row['std_error']:.2e}" in fit.text()
+
+
+def test_a_model_keeps_its_column_when_only_leaves_it_no_rows(frame):
+    formulas = ["y ~ x", "y ~ race", "y ~ race + x | firm"]
+    combined = eh.combine({f"({n})": eh.regress(frame, formula=each) for n, each in enumerate(formulas, 1)})
+    for result, name in ((eh.regress(frame, formula=formulas), "model"), (combined, "result")):
+        facts = foot(result.only(attribute="race"))
+        assert (facts["Rows"], facts["Further controls"]) == (["600"] * 3, ["Yes", "No", "Yes"])
+        assert foot(result.only(**{name: ["(2)", "(3)"]}))["firm fixed effects"] == ["No", "Yes (60)"]
+
+
+def test_a_balance_table_has_its_counts_at_the_foot_and_on_request(frame):
+    balance = eh.describe(frame, columns=["x", "z"], by="region")
+    table = lay_out(balance)
+    assert table.headers[1:] == ["Mean (SE)", "Mean (SE)", "Difference (SE)", "p"]
+    assert foot(balance) == {"Rows": ["200", "400"]}
+    assert "Left out 7 blank values of 'z'." in table.notes
+    assert [cell for cell in lay_out(balance, TableOptions(show="n")).lines[2].cells if cell.isdigit()] == [
+        "193",
+        "400",
+    ]
+
+
+def test_an_audit_by_subgroup_fits_the_page_and_keeps_its_verdicts(frame):
+    def table(by):
+        data = frame.with_columns(office=pl.format("Metropolitan-{}", pl.col("firm") % 4))
+        return lay_out(eh.gaps(data, outcome="called", respondent="firm", attributes=["race"], by=by))
+
+    two, four = table("arm"), table("office")
+    assert two.spanners and spanned(sizes(two).least) < 40 and "Four-fifths rule: " in " ".join(two.notes)
+    assert "Four-fifths rule" in four.headers  # in rows, since seven columns would overrun
+
+
+@pytest.mark.parametrize("keys", [{"labels": {"xx": "X"}}, {"labels": {"I(xx^2)": "X"}}, {"levels": {"xx": ["a"]}}])
+def test_a_label_for_no_column_is_an_error(frame, keys):
+    with pytest.raises(eh.EvenhandError, match="no column.*'xx'"):
+        eh.regress(frame, formula="y ~ I(x^2)", **keys)
+
+
+def test_latex_says_when_it_needs_another_engine(frame, tmp_path):
+    for label, says in (("Белый", True), ('"Café" ≥ 5', False)):
+        result = eh.regress(frame, formula="y ~ race", level_labels={"race": {"White": label}})
+        assert ("XeLaTeX" in eh.save(result, tmp_path / f"{says}.tex").read_text()) == says

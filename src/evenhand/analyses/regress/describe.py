@@ -1,5 +1,6 @@
 """Summary statistics, and a balance table by group."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from evenhand.analyses.shared.entry import analysis, stamp
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.analyses.shared.inference import EstimateRow, tabulate, variances_of
 from evenhand.core.column import Column, Form, Role, shown
-from evenhand.core.errors import EvenhandError, listing
+from evenhand.core.errors import EvenhandError, counted, listing
 from evenhand.core.method import Variance
 from evenhand.core.options.regress import DescribeOptions
 from evenhand.numerics.least_squares import group_means
@@ -56,7 +57,7 @@ def describe(study: Study, options: DescribeOptions) -> Estimates:
     skipped = [f"Not summarised, as ids or free text: {listing(passed)}."] if passed else []
     return Estimates(
         content=tabulate(by, entries, settings.confidence).drop("p_value"),
-        notes=(*table.notes(), *skipped),
+        notes=(*table.notes(), *_blanks(entries, len(columns)), *skipped),
         method=stamp(
             study,
             "describe",
@@ -98,6 +99,16 @@ def _summaries(table: PlainTable, name: str, level: str | None, values: np.ndarr
         if level is None:
             more |= {"median": _median(y, weights), "minimum": y.min(), "maximum": y.max()}
         yield EstimateRow(quantity, name, level, cell, None, more, mean)
+
+
+def _blanks(entries: Sequence[EstimateRow], rows: int) -> list[str]:
+    """A note of the columns that have blanks, for a table that shows no count beside each mean."""
+    in_cells = {(row.attribute, row.cell): row.more["n"] for row in entries}
+    present = Counter[str | None]()
+    for (name, _), count in in_cells.items():
+        present[name] += count
+    blank = {name: rows - count for name, count in present.items() if count < rows}
+    return [f"Left out {counted(sum(blank.values()), 'blank value')} of {listing(blank)}."] if blank else []
 
 
 def _sd(y: np.ndarray, weights: np.ndarray | None) -> float:

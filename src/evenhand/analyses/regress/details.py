@@ -50,5 +50,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class RegressDetails:
+    """A fit for each formula in each cell."""
+
     family: str
     models: list[Fitted]

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhand.analyses.regress.pieces import Piece
+from evenhand.analyses.shared.terms import INTERCEPT
 from evenhand.core import limits
-from evenhand.core.errors import DataError
+from evenhand.core.errors import DataError, SettingsError
+from evenhand.core.labels import find, folded
 from evenhand.core.ledger import LeftOut, left_out
-from evenhand.core.method import Counts
+from evenhand.core.method import CellCounts, Counts
 from evenhand.numerics.clusters import Clusters
 from evenhand.study.build import code_cells, code_clusters, read_weights
 from evenhand.study.columns import Columns
@@ -30,8 +33,10 @@ class PlainTable:
     cluster_names: list[str]
 
     def counts(self) -> Counts:
-        weights, clusters = self.columns.settings.weights, self.clusters.count()
-        return Counts(len(self.columns), self.cluster_names, clusters, weights, self.ledger, self.cells.levels)
+        weights, clusters, cells = self.columns.settings.weights, self.clusters.count(), self.cells
+        members = [self.clusters.at(rows) for rows in cells.rows] if cells.names else []
+        in_cells = tuple(CellCounts(cell, len(own.ways[0]), own.count()) for cell, own in zip(cells.labels, members))
+        return Counts(len(self.columns), self.cluster_names, clusters, weights, self.ledger, cells.levels, in_cells)
 
     def notes(self) -> list[str]:
         return list(self.columns.account(self.ledger))
@@ -41,6 +46,7 @@ def plain_table(study: Study, variables: Iterable[str] = (), ids: Sequence[str] 
     """The rows in use that have these `variables` and `ids`, `by` and the weights. Rows are the default cluster."""
     settings = study.settings
     columns, ledger = (study.sample.columns, study.ledger) if settings.outcome else kept_rows(study.columns)
+    _check_display(columns)
 
     def leave_out(blank: np.ndarray, reason: str) -> None:
         nonlocal columns, ledger
@@ -64,6 +70,27 @@ def plain_table(study: Study, variables: Iterable[str] = (), ids: Sequence[str] 
     names = settings.cluster or ([settings.respondent] if settings.respondent else [])
     clusters = code_clusters(columns, names) or Clusters.of(np.arange(len(columns)))
     return PlainTable(columns, code_cells(columns, settings.by), clusters, weights, ledger, names)
+
+
+def _check_display(columns: Columns) -> None:
+    """Refuse an order or a display name for what is no column. A formula's term in the columns may have a name too."""
+    settings = columns.settings
+    if settings.outcome:  # the study has checked them with its roles
+        return
+    for name in (*settings.levels, *settings.numeric):
+        columns.name(name)
+    for name in (*settings.labels, *settings.level_labels):
+        if name != INTERCEPT and folded(name) not in map(folded, columns.reading.columns):
+            for read in _columns_of_term(name):
+                find(read, columns.reading.columns, "column to label called")
+
+
+def _columns_of_term(text: str) -> Sequence[str]:
+    try:
+        piece = Piece.read(text)
+    except (SyntaxError, SettingsError):
+        return [text]
+    return piece.names if text.endswith(")") and not piece.categorical else [text]
 
 
 def _may_be_blank(columns: Columns, name: str) -> bool:

@@ -1,6 +1,6 @@
 """Which columns of a result a table shows, and their values as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,16 +34,16 @@ class Selected:
 def select(result: Result, records: Sequence[Record], options: TableOptions) -> Selected:
     """By default the keys, the estimate, its error and interval, one test, and what the analysis says matters."""
     known = known_columns(result)
-    show, hide = set(options.show), set(options.hide)
+    hide = options.hide
     filled = [column for column in known.values() if _filled(column, records)]
     if ESTIMATE not in hide and not any(column.role in (Role.SHOWN, Role.TEST) for column in filled):
         filled.append(known[ESTIMATE])  # to carry the reasons
     test = next((column for column in filled if column.role is Role.TEST), None)
-    if any(row.get("statistic") is not None for row in records):
-        show.add("df")
+    has_statistic = any(row.get("statistic") is not None for row in records)
 
     def wanted(column: Column) -> bool:
-        return column.role is Role.SHOWN or column is test or bool(show & {column.name, "all"})
+        usual = column.role is Role.SHOWN or column is test or (column.name == "df" and has_statistic)
+        return usual or is_asked_for(column, options)
 
     keys = [column for column in filled if column.is_key]
     values = [column for column in filled if column not in keys and column.name not in hide and wanted(column)]
@@ -130,13 +130,14 @@ class Writer:
             return value.display
         return self._label(column, value, row) if isinstance(value, str) else self._number(column, value, row)
 
-    def marked(self, text: str, row: Record, test: Column | None) -> str:
-        """A row's first value, with its stars and the letter of its note."""
+    def marked(self, text: str, row: Record, test: Column | None, remarks: Sequence[str] = ()) -> str:
+        """A row's first value, with its stars, and a letter for its note and any further `remarks`."""
         p_value = row.get(test.name) if self.options.starred and test and test.form is Form.P_VALUE else None
         stars = "" if p_value is None else "*" * sum(p_value < level for level in self.options.star_levels)
-        if not row["note"] or row[STATUS] is Status.REFERENCE:
+        note = " ".join(filter(None, [*remarks, row["note"]]))
+        if not note or row[STATUS] is Status.REFERENCE:
             return Marked(text, stars, "") if stars else text
-        letter = self.letters.setdefault(row["note"], _letters(len(self.letters)))
+        letter = self.letters.setdefault(note, _letters(len(self.letters)))
         return Marked(text or NO_NUMBER, stars, letter)
 
     def _label(self, column: Column, value: str, row: Record) -> str:
@@ -178,6 +179,15 @@ class Writer:
         if self.sampled and row[ERROR] is None and row["quantity"].bounds == ZERO_TO_ONE:  # a share of draws
             return wording.probability(min(value, NEARLY_ONE))
         return written(value)
+
+
+def is_worded(column: Column, records: Iterable[Record]) -> bool:
+    """Whether a column of values holds words, such as a verdict."""
+    return any(isinstance(row.get(column.name), str) for row in records)
+
+
+def is_asked_for(column: Column, options: TableOptions) -> bool:
+    return column.name in options.show or "all" in options.show
 
 
 def _filled(column: Column, records: Sequence[Record]) -> bool:

@@ -7,18 +7,24 @@ from typing import Any
 from evenhand.analyses.combine import Combined
 from evenhand.analyses.regress import quantities as q
 from evenhand.analyses.regress.details import Fitted, RegressDetails
+from evenhand.analyses.shared.terms import INTERCEPT
 from evenhand.core.context import Condition, Context
 from evenhand.core.method import Method
-from evenhand.core.result import Result
+from evenhand.core.result import Result, Selection
 from evenhand.core.rows import NUMBERS, STATUS, Record, Status
 from evenhand.present.wording import cell_label, number
 
 Place = Mapping[str, Any]  # a value of each of some columns, such as the `by` columns and "model"
-OUTCOME, FAMILY, ERRORS = "Outcome", "Model", "Errors"
+OUTCOME, FAMILY, CONTROLS, ERRORS = "Outcome", "Model", "Further controls", "Errors"
 
 
 def is_combined(result: Result) -> bool:
     return isinstance(result.method.details, Combined)
+
+
+def joined_by(result: Result) -> str | None:
+    """The column that tells combined results apart."""
+    return result.method.details.column if isinstance(result.method.details, Combined) else None
 
 
 def is_regression(result: Result) -> bool:
@@ -97,11 +103,13 @@ def units_of(result: Result, records: Sequence[Record]) -> list[Hashable]:
 def foot(result: Result, places: Sequence[Place]) -> dict[str, list[str]]:
     """Each fact's value in each column. A column that holds several fits has lines for each."""
     shown = _places_shown(result)
+    empty = [place for place in places if not any(_agree(place, each) for each in shown)]
+    shown += [each for each in places_kept(result) if any(_agree(place, each) for place in empty)]
     columns = [_facts_at(result, place, shown) for place in places]
     names = dict.fromkeys(name for facts in columns for name in facts)
     absorbed = {name for _, _, fit in _fits(result.method) for name in _absorbed(result.context, fit)}
     lines = {}
-    for name, where in sorted(names, key=lambda fact: fact[0] not in (OUTCOME, FAMILY, *absorbed)):
+    for name, where in sorted(names, key=lambda fact: fact[0] not in (OUTCOME, FAMILY, CONTROLS, *absorbed)):
         values = [facts.get((name, where), "No" if name in absorbed and facts else "") for facts in columns]
         if name not in (FAMILY, ERRORS) or len(set(filter(None, values))) > 1:  # the notes say what all share
             lines[f"{name}, {where}" if where else name] = values
@@ -121,14 +129,25 @@ def fit_sentences(result: Result) -> list[str]:
     return sentences
 
 
+def places_kept(result: Result) -> list[Place]:
+    """The places that `only` did not rule out by name, even if it left them no rows."""
+    selection, names = result.selection or Selection(result, {}), _place_names(result)
+    wanted = {name: values for name, values in selection.wanted.items() if name in names}
+    return [place for place in _places(selection.whole) if all(place[name] in wanted[name] for name in wanted)]
+
+
+def _places(result: Result) -> list[Place]:
+    names = _place_names(result)
+    return [*result.table.select(names).unique(maintain_order=True).to_dicts()] if names else [{}]
+
+
 def _place_names(result: Result) -> list[str]:
     return [name for name in dict.fromkeys((*result.context.by, "model")) if name in result.table.columns]
 
 
 def _places_shown(result: Result) -> list[Place]:
     """The places that have rows in the table, which `only` may have narrowed; and those that they are set against."""
-    names = _place_names(result)
-    places: list[Place] = [*result.table.select(names).unique().to_dicts()] if names else [{}]
+    places = _places(result)
     against = {
         (each.column, *each.levels) for row in result.rows if isinstance(each := row.more.get("versus"), Condition)
     }
@@ -146,6 +165,9 @@ def _facts_at(result: Result, column: Place, shown: Sequence[Place]) -> dict[tup
     here = [place for place in shown if all(place.get(name, value) == value for name, value in column.items())]
     if is_regression(result):
         found = [(place, _fit_facts(context, family, fit)) for place, family, fit in _fits(result.method)]
+        if hidden := _terms_left_out(result):
+            for place, own in found:
+                own[CONTROLS] = "Yes" if any(_agree(place, row) for row in hidden) else "No"
     else:
         found = [
             (place, _counts(method, [each for each in here if _agree(place, each)]))
@@ -157,6 +179,14 @@ def _facts_at(result: Result, column: Place, shown: Sequence[Place]) -> dict[tup
             where = _where(context, {name: value for name, value in place.items() if name not in column})
             facts |= {(name, "" if name == OUTCOME else where): text for name, text in own.items()}
     return facts
+
+
+def _terms_left_out(result: Result) -> list[Record]:
+    """A regression's rows of the terms that `only` left out, other than the intercept."""
+    if result.selection is None or "attribute" not in result.selection.wanted:
+        return []
+    kept = (*result.selection.wanted["attribute"], INTERCEPT, None)
+    return [row for row in result.selection.whole.records() if row["attribute"] not in kept]
 
 
 def _counts(method: Method, shown: Sequence[Place]) -> dict[str, str]:
@@ -172,7 +202,7 @@ def _counts(method: Method, shown: Sequence[Place]) -> dict[str, str]:
     else:
         counts = {"Rows": sum(each.rows for each in cells)} if cells else {}
         # One respondent may be in several cells, so those counts cannot be added.
-        counts |= {"Respondents": cells[0].respondents} if len(cells) == 1 else {}
+        counts |= {"Respondents": cells[0].respondents} if len(cells) == 1 and method.experiment else {}
     return {name: f"{count:,}" for name, count in counts.items()}
 
 

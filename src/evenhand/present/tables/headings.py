@@ -7,6 +7,8 @@ from evenhand.core.column import Form, Role
 from evenhand.present.tables.cells import QUANTITY
 from evenhand.present.tables.table import Align, Entry, Grid, Kind, Line, Spanner, Table
 
+LINES_UNDER_HEADING = 1.5  # on average; with fewer, headings would cost more in length than they save in width
+
 
 def flat(grid: Grid, title: str, notes: list[str], *, repeats: bool = True) -> Table:
     """A column for each key. Without `repeats`, a leading label that repeats the row above is blank."""
@@ -45,7 +47,11 @@ def headed(grid: Grid, title: str, notes: list[str]) -> Table:
         return "; ".join(named)
 
     lines: list[Line] = []
-    for heading, section in groupby(grid.entries, major):
+    for heading, group in groupby(grid.entries, major):
+        section = list(group)
+        if len(section) == 1 and not any(label for j, label in enumerate(section[0].labels) if j not in outer):
+            lines += _lines([heading, *[""] * (len(kept) - 1)], section[0], Kind.ROW)  # it has no other name
+            continue
         if heading:
             lines.append(Line([heading], Kind.MAJOR))
         for name, members in groupby(section, lambda entry: entry.labels[attribute] if several else ""):
@@ -62,7 +68,7 @@ def headed(grid: Grid, title: str, notes: list[str]) -> Table:
 
 
 def _outer(grid: Grid) -> list[int]:
-    """The keys that become major headings. A heading is worth its line if it heads two rows on average."""
+    """The keys that become major headings."""
     if headings := [j for j, key in enumerate(grid.keys) if key.role is Role.HEADING]:
         choices = [headings]
     else:
@@ -71,7 +77,7 @@ def _outer(grid: Grid) -> list[int]:
         choices = [quantity + conditions, conditions, quantity]
     for outer in choices:
         sections = sum(1 for _ in groupby([entry.labels[j] for j in outer] for entry in grid.entries))
-        if outer and (headings or 2 * sections <= sum(len(entry.lines) for entry in grid.entries)):
+        if outer and (headings or LINES_UNDER_HEADING * sections <= sum(len(entry.lines) for entry in grid.entries)):
             return outer
     return []
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from evenhand.present.tables.latex_text import escaped
+from evenhand.present.tables.latex_text import escaped, font_check
 from evenhand.present.tables.sizes import GAP, INDENT, Sizes, ems, sizes, spanned, wrapped
 from evenhand.present.tables.table import Align, Kind, Line, Marked, Table
 
-PREAMBLE = r"% Needs \usepackage{booktabs,longtable}. For non-Latin labels, use XeLaTeX with a font that has them."
+PREAMBLE = r"% Needs \usepackage{booktabs,longtable}."
 NARROWEST_FLOAT, MOST_STRETCH = 28, 1.3  # in ems, and of its natural width: more would strand its columns
 FLOAT_LINES = 38  # a table with no more lines, those of its notes included, fits a page and so can float
 NOTE_CHARACTERS = 75  # on a line of an article's page
@@ -64,7 +64,7 @@ def as_latex(table: Table, name: str) -> str:
             r"\end{longtable}",
             r"\endgroup",
         ]
-    return "\n".join([PREAMBLE, *lines, ""])
+    return "\n".join([PREAMBLE, *font_check("".join(lines)), *lines, ""])
 
 
 def _columns(table: Table, found: Sizes) -> Iterator[str]:
@@ -79,6 +79,9 @@ def _columns(table: Table, found: Sizes) -> Iterator[str]:
         # With room for all, each has its natural width; else its least, and a share of what is over.
         share = (natural - least) / (sum(wrapping) - (spare - fixed))
         squeezed = rf"\dimexpr{least:.1f}em+{share:.3f}\dimexpr\linewidth-{spare + 0.2:.1f}em\relax\relax"
+        squeezed = (
+            rf"\ifdim\linewidth<{spare:.1f}em {least:.1f}em\else{squeezed}\fi"  # no narrower, even if it overruns
+        )
         yield rf"p{{\ifdim\linewidth>{fixed + sum(wrapping):.1f}em {natural:.1f}em\else{squeezed}\fi}}"
 
 

@@ -1,5 +1,6 @@
 """Users' text as LaTeX that prints it, under pdfLaTeX wherever its fonts have the characters."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -27,7 +28,23 @@ _ACCENTS = {
 
 
 def escaped(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", text)))
+    quoted = re.sub(r'"([^"]*)"', r"“\1”", text)  # a straight quote would print as a closing one
+    return "".join(map(_character, unicodedata.normalize("NFC", quoted)))
+
+
+def font_check(latex: str) -> list[str]:
+    """Lines to put before text with characters that have no command. They tell the reader, and pdfLaTeX, what to do."""
+    beyond = [character for character in dict.fromkeys(latex) if not character.isascii()]
+    if not beyond:
+        return []
+    scripts = {unicodedata.name(character, "").partition(" ")[0]: character for character in beyond}
+    advice = "Compile with XeLaTeX or LuaLaTeX, and set a font that has them with the package fontspec"
+    # pdfLaTeX defines a command u8:... for each character that it knows. The other engines define Umathcode.
+    return [
+        f"% pdfLaTeX lacks some letters of the labels, such as {' '.join(scripts.values())}.",
+        rf"\ifdefined\Umathcode\tracinglostchars=2\else\ifcsname u8:\detokenize{{{beyond[0]}}}\endcsname\else",
+        rf"\PackageError{{evenhand}}{{pdfLaTeX lacks some letters of this table. {advice}}}{{}}\fi\fi",
+    ]
 
 
 @cache

@@ -10,15 +10,17 @@ from evenhand.core.options.output import TableOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import STATUS, Record, Status
 from evenhand.present.tables import fits, notes
-from evenhand.present.tables.cells import Selected, Writer, checked, select, tests_of_differences
+from evenhand.present.tables.cells import Selected, Writer, checked, is_worded, select, tests_of_differences
 from evenhand.present.tables.headings import flat, headed
-from evenhand.present.tables.side_by_side import side_by_side
+from evenhand.present.tables.side_by_side import extras, side_by_side
+from evenhand.present.tables.sizes import sizes, spanned
 from evenhand.present.tables.table import Align, Entry, Grid, Table
 
 DEFAULTS = TableOptions.model_construct()
 MOST_SUBGROUPS = 4  # that a page has room for, with their differences
 # Subgroups stand in columns only if this share of the cells would be filled; pooled rows leave the others empty.
 LEAST_FILLED = 0.75
+PAGE = 50  # ems: a line of 6.5 inches in 9-point type
 
 
 def lay_out(
@@ -62,15 +64,10 @@ def arranged(
             records = fits.as_journals_print(result, records)
         if options.sort:
             records = _sorted(records, options.sort)[:most]
-        selected, writer = (
-            select(result, records, options),
-            Writer(result.context, options, result.method.sampling is not None),
-        )
-        if across is None:
-            grid = _long(records, selected, writer)
-        else:
-            grid = side_by_side(result, records, selected, across, writer)
-        sentences += notes.of_grid(result, grid, writer)
+        grid, legend = _estimates(result, records, across, options)
+        if across and columns_across(result, records, options, paper=False) is None and _too_wide(grid):
+            grid, legend = _estimates(result, records, None, options)  # nobody asked for those columns
+        sentences += legend
     if result_notes and options.notes != "none":
         sentences += notes.of_result(result, every=options.notes == "all")
     if options.footnote:
@@ -100,15 +97,32 @@ def columns_across(result: Result, records: Sequence[Record], options: TableOpti
     return None
 
 
+def _estimates(
+    result: Result, records: Sequence[Record], across: Sequence[str] | None, options: TableOptions
+) -> tuple[Grid, list[str]]:
+    """The grid of some records, and the notes on how to read it."""
+    selected = select(result, records, options)
+    writer = Writer(result.context, options, sampled=result.method.sampling is not None)
+    if across is None:
+        grid = _long(records, selected, writer)
+    else:
+        grid = side_by_side(result, records, selected, across, writer)
+    return grid, notes.of_grid(result, grid, writer)
+
+
+def _too_wide(grid: Grid) -> bool:
+    return spanned(sizes(headed(grid, "", [])).least) > PAGE
+
+
 def _suits_columns(result: Result, records: Sequence[Record], name: str) -> bool:
-    levels = {row[name] for row in records}
-    if (
-        not 1 < len(levels) <= MOST_SUBGROUPS
-        or "versus" in result.table.columns
-        or result.table["std_error"].count() < 2
-    ):
+    """Whether the subgroups of a column are few, have estimates, and fill most of a grid."""
+    levels, table = {row[name] for row in records}, result.table
+    if not 1 < len(levels) <= MOST_SUBGROUPS or "versus" in table.columns or table["std_error"].count() < 2:
         return False
-    keys = [key.name for key in select(result, records, DEFAULTS).keys if key.name != name]
+    selected = select(result, records, DEFAULTS)
+    if len(extras(selected)) > 1 and "differences" not in result.parts:
+        return False  # it would lose those columns, and gain no differences
+    keys = [key.name for key in selected.keys if key.name != name]
     rows = {tuple(row[key] for key in keys) for row in records}
     return len(records) >= LEAST_FILLED * len(rows) * len(levels)
 
@@ -128,8 +142,7 @@ def _long(records: Sequence[Record], selected: Selected, writer: Writer) -> Grid
     for row in records:
         first, *rest = (writer.text(column, row) for column in selected.values)
         entries.append(Entry(writer.labels(selected.keys, row), [[writer.marked(first, row, selected.test), *rest]]))
-    worded = [any(isinstance(row.get(column.name), str) for row in records) for column in selected.values]
-    align = [Align.LEFT if words else Align.RIGHT for words in worded]
+    align = [Align.LEFT if is_worded(column, records) else Align.RIGHT for column in selected.values]
     return Grid(selected.keys, entries, [column.display for column in selected.values], align)
 
 

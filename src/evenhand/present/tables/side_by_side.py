@@ -5,20 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from evenhand.analyses.combine import Combined
 from evenhand.analyses.shared.terms import INTERCEPT
 from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Condition
+from evenhand.core.options.output import TableOptions
 from evenhand.core.quantity import Quantity
 from evenhand.core.result import Result
 from evenhand.core.rows import STATUS, Record, Status
 from evenhand.present.tables import fits
-from evenhand.present.tables.cells import ERROR, ESTIMATE, INTERVAL, QUANTITY, Selected, Writer, select
+from evenhand.present.tables.cells import (
+    ERROR,
+    ESTIMATE,
+    INTERVAL,
+    QUANTITY,
+    Selected,
+    Writer,
+    is_asked_for,
+    is_worded,
+    select,
+)
 from evenhand.present.tables.table import Align, Entry, Grid, Spanner
 from evenhand.present.wording import percent
 
-# A page has room for this many panels with intervals, and for this many further columns beside them.
-ROOMY_PANELS, ROOMY_COLUMNS = 3, 6
+# For each number of panels with intervals that a page has room for, the further columns that fit beside them.
+ROOM = {1: 6, 2: 6, 3: 3}
 NESTED = ("quantity", "attribute", "level")  # the keys that share one column
 NUMBERS = (ESTIMATE, ERROR, INTERVAL)
 
@@ -47,19 +57,8 @@ def side_by_side(
     groups = _panels(result, records, selected, across, keys, writer)
     differences = _differences(result, records, across, keys, writer)
     panels = [*groups, *differences]
-    asked, regression = set(writer.options.show), fits.is_regression(result)
-
-    def shown(panel: _Panel, tests: bool) -> list[Column]:
-        """A panel's columns, but its test only if that is wanted: the differences have the table's one p-value."""
-        wanted = tests or not panel.place
-        return [each for each in panel.selected.values if wanted or each.role is not Role.TEST or _in(each, asked)]
-
-    columns = [shown(panel, tests=not differences) for panel in panels]
-    further = sum(column.name not in NUMBERS for own in columns for column in own)
-    further += 2 * sum(key.role is Role.KEY and key.name not in NESTED for key in keys)  # a label is twice as wide
-    roomy = not regression and len(panels) <= ROOMY_PANELS and further <= ROOMY_COLUMNS
-    if not roomy:
-        columns = [shown(panel, tests=False) for panel in panels]
+    regression = fits.is_regression(result)
+    columns, roomy = _columns(panels, keys, writer.options, may_be_roomy=not regression)
     entries = []
     rows = {key: row for panel in groups for key, row in panel.rows.items()}
     for key, row in (rows if writer.options.sort else _grouped(rows, intercept_last=regression)).items():
@@ -86,6 +85,41 @@ def side_by_side(
     return Grid(keys, entries, flat, [Align.CENTER] * len(flat), spanners, foot, legend.strip())
 
 
+def extras(selected: Selected) -> list[Column]:
+    """The columns beside the estimate, its error, its interval and its tests; such as counts."""
+    if not any(column.name in NUMBERS for column in selected.values):
+        return []
+    return [
+        column
+        for column in selected.values
+        if column.name not in NUMBERS and column.role is not Role.TEST and column.form is not Form.P_VALUE
+    ]
+
+
+def _columns(
+    panels: Sequence[_Panel], keys: Sequence[Column], options: TableOptions, may_be_roomy: bool
+) -> tuple[list[list[Column]], bool]:
+    """Each panel's columns, and whether there is room to set them side by side within it.
+
+    Differences have the table's one p-value, if there are any. Where room is short, extras come only on request.
+    """
+
+    def shown(panel: _Panel, tests: bool, with_extras: bool) -> list[Column]:
+        values = [each for each in panel.selected.values if not is_worded(each, panel.rows.values())]
+        spared = [] if with_extras else extras(panel.selected)
+        if panel.place and not tests:
+            spared += [each for each in values if each.role is Role.TEST]
+        return [each for each in values if each not in spared or is_asked_for(each, options)]
+
+    labels = 2 * sum(key.role is Role.KEY and key.name not in NESTED for key in keys)  # each is twice as wide
+    tests = all(panel.place for panel in panels)
+    for with_extras in (True, False) if may_be_roomy and len(panels) in ROOM else ():
+        columns = [shown(panel, tests, with_extras) for panel in panels]
+        if labels + sum(column.name not in NUMBERS for own in columns for column in own) <= ROOM[len(panels)]:
+            return columns, True
+    return [shown(panel, tests=False, with_extras=False) for panel in panels], False
+
+
 def _panels(
     result: Result,
     records: Sequence[Record],
@@ -94,7 +128,9 @@ def _panels(
     keys: Sequence[Column],
     writer: Writer,
 ) -> list[_Panel]:
-    members = defaultdict(list)
+    members: dict[tuple, list[Record]] = defaultdict(list)
+    if set(across) <= {"model", fits.joined_by(result)}:  # one that lacks the rows that `only` kept keeps its column
+        members |= {tuple(map(place.get, across)): [] for place in fits.places_kept(result)}
     for row in records:
         members[tuple(row[name] for name in across)].append(row)
     panels = []
@@ -109,7 +145,7 @@ def _differences(
     result: Result, records: Sequence[Record], across: Sequence[str], keys: Sequence[Column], writer: Writer
 ) -> list[_Panel]:
     """A panel for each difference between the levels of a column that stands across, from the result's own part."""
-    if "differences" not in result.parts or not set(across) & set(result.context.by) - {_joined_by(result)}:
+    if "differences" not in result.parts or not set(across) & set(result.context.by) - {fits.joined_by(result)}:
         return []
     part = result.part("differences")
     quantities = {row["quantity"] for row in (result.selection.whole if result.selection else result).records()}
@@ -141,13 +177,9 @@ def _heading(result: Result, name: str, value: Quantity | str | None) -> str:
     context = result.context
     if isinstance(value, Quantity):
         return value.display
-    if name == _joined_by(result) or name not in context.by:
+    if name == fits.joined_by(result) or name not in context.by:
         return context.level_label(name, value or "")
     return "All" if value is None else f"{context.column_label(name)}: {context.level_label(name, value)}"
-
-
-def _joined_by(result: Result) -> str | None:
-    return result.method.details.column if isinstance(result.method.details, Combined) else None
 
 
 def _keyed(rows: Sequence[Record], keys: Sequence[Column]) -> dict[Key, Record]:
@@ -175,19 +207,21 @@ def _grouped(rows: dict[Key, Record], intercept_last: bool) -> dict[Key, Record]
 def _cells(
     panel: _Panel, row: Record | None, columns: Sequence[Column], writer: Writer, roomy: bool
 ) -> list[list[str]]:
-    """The lines of each of a panel's columns, for one row."""
+    """The lines of each of a panel's columns, for one row. Words would not fit, so they join its note."""
     further = [column for column in columns if column.name not in NUMBERS]
     if row is None:
         return [[] for _ in range(1 + len(further) if roomy else 1)]
     texts = {column.name: writer.text(column, row) for column in columns}
     estimate, test = texts.get(ESTIMATE, ""), panel.selected.test
+    worded = [column for column in panel.selected.values if is_worded(column, [row])]
+    remarks = [f"{column.display}: {writer.text(column, row).removesuffix('.')}." for column in worded]
     error, interval = f"({texts[ERROR]})" if texts.get(ERROR) else "", texts.get(INTERVAL, "")
     if roomy:
-        first = writer.marked(f"{estimate} {error}".strip(), row, test)
+        first = writer.marked(f"{estimate} {error}".strip(), row, test, remarks)
         return [[*filter(None, [first, interval])], *([texts[column.name]] for column in further)]
     interval = interval if _needs_interval(row, writer) else ""
     stated = [_stated(column, texts[column.name]) for column in further if texts[column.name]]
-    return [[*filter(None, [writer.marked(estimate, row, test), error, interval, *stated])]]
+    return [[*filter(None, [writer.marked(estimate, row, test, remarks), error, interval, *stated])]]
 
 
 def _needs_interval(row: Record, writer: Writer) -> bool:
@@ -226,7 +260,3 @@ def _headers(columns: Sequence[Column]) -> list[str]:
 def _spread(values: Sequence[str], spanners: Sequence[Spanner]) -> list[str]:
     """Each panel's value under the first of its columns."""
     return [text for value, spanner in zip(values, spanners) for text in (value, *[""] * (spanner.width - 1))]
-
-
-def _in(column: Column, names: set[str]) -> bool:
-    return column.name in names or "all" in names

@@ -52,12 +52,16 @@ def spanned(widths: Sequence[float]) -> float:
 
 
 def wrapped(header: str, room: float) -> list[str]:
-    """A header's lines, for a column of this width."""
+    """A header's lines, for a column of this width. Only a word over twice as wide is broken."""
     if ems(header) <= room:
         return [header]
-    characters = int(len(header) * room / ems(header))
-    longest = min(max(map(len, header.split(" "))), 2 * characters)
-    return textwrap.wrap(header, max(characters, longest, 1), break_on_hyphens=False)
+    longest, lines = max(1, int(2 * room * len(header) / ems(header))), list[str]()
+    for word in header.split():
+        if lines and ems(f"{lines[-1]} {word}") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines += textwrap.wrap(word, longest, break_on_hyphens=False)
+    return lines
 
 
 def ems(text: str) -> float:
