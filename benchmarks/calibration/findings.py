@@ -59,6 +59,25 @@ def vignettes(rng, respondents, effect=0.0, yes_no=False):
     return eh.Study(pl.DataFrame({"id": who, "y": y, **levels}), outcome="y", respondent="id", attributes=list(levels))
 
 
+def rated_by_age(rng, effect, respondents=300, ages=(25, 35, 45, 55, 65), **keys):
+    """Six vignettes each. `effect` gives what a rating gains from the age, less 45 and in twenties of years."""
+    who = np.arange(respondents).repeat(6)
+    age = rng.choice(ages, len(who))
+    y = rng.normal(size=respondents)[who] + rng.normal(size=len(who)) + effect((age - 45) / 20)
+    frame = pl.DataFrame({"id": who, "age": age, "sex": rng.integers(0, 2, len(who)), "y": y})
+    return eh.Study(frame, outcome="y", respondent="id", attributes=["age", "sex"], numeric="age", **keys)
+
+
+@case(400)
+def numeric_attributes(seed):
+    rng = np.random.default_rng(seed)
+    yield "Any claim: rated vignettes with a numeric attribute", any_claim(rated_by_age(rng, np.zeros_like))
+    bends = claims(rated_by_age(rng, lambda x: -1.0 * (x > 0.9)), quantity="bend")
+    yield "Called a hump: only the oldest are penalised", Event(bends.height > 0, AT_MOST)
+    found = claims(rated_by_age(rng, lambda x: -0.4 * x**2), quantity="bend")
+    yield "Named: a hump with no trend, of 0.3 standard deviations", Event(says_better(found, "35 to 55"), OFTEN)
+
+
 @case(400)
 def nothing_matters_in_a_conjoint(seed):
     rng = np.random.default_rng(seed)

@@ -35,6 +35,16 @@ def test_long_labels_stay_inside_a_figure(result, width):
     assert all(text.get_window_extent(renderer).x1 < edge for text in figure.texts if text.get_ha() == "left")
 
 
+def test_each_number_that_is_described_has_its_own_axis():
+    rng = np.random.default_rng(0)
+    columns = {"age": rng.normal(40, 5, 200), "pay": rng.normal(5e4, 1e4, 200), "sex": ["F", "M"] * 100}
+    frame = pl.DataFrame(columns | {"city": rng.choice(["A", "B"], 200)})
+    age, pay, shares = (axes.get_xlim() for axes in eh.plot(eh.describe(frame)).axes)
+    assert 35 < age[0] < age[1] < 45 and pay[0] > 4e4 and 0 < shares[0] < shares[1] < 1
+    axis = [text.get_text() for text in eh.plot(eh.regress(frame, formula="pay ~ age", labels={"pay": "Wage"})).texts]
+    assert any("outcome: Wage" in text for text in axis)
+
+
 def test_display_labels(simulated):
     study = simulated.study.replace(
         labels={"gender": "Sex", "arm": "Arm"}, level_labels={"gender": {"Man": "Male"}, "arm": {"B": "Treated"}}

@@ -20,7 +20,7 @@ def test_every_point_before_the_data_is_a_finding_and_word_has_the_same(simulate
     study = simulated.study.replace(protected="gender")
     sentences = set(eh.findings(study).table["sentence"])
     page = text_of(eh.report(study, tmp_path / "r.html"))
-    assert set(re.findall(r"<li[^>]*>(.*?)</li>", page.partition('id="data"')[0])) == sentences
+    assert sorted(re.findall(r"<li[^>]*>(.*?)</li>", page.partition('id="data"')[0])) == sorted(sentences)
     first_screen = page.partition("<nav>")[0]
     assert "“Man” is penalised" in first_screen and "Judge" not in first_screen
     document = docx.Document(eh.report(study, tmp_path / "r.docx"))
@@ -46,6 +46,17 @@ def test_words_fit_the_study(tmp_path):
     assert "600 vacancies" in audit and "respondent" not in audit.partition('id="appendix"')[0]
     ratings = text_of(eh.report(vignettes(np.random.default_rng(0), 100), tmp_path / "r.html"))
     assert not re.search("odds|percentage points", ratings) and "iscrimination" not in ratings
+
+
+def test_only_what_applies_is_reported_and_a_note_stays_with_its_table(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"g": rng.integers(0, 2, 500), "y": rng.random(500) < 0.4})
+    roles = {"outcome": "y", "independent_rows": True, "attributes": "g"}
+    page = text_of(eh.report(frame, tmp_path / "a.html", **roles))
+    assert "Local Law" not in page and "(disagreement)" not in page and "cannot show whether recipients differ" in page
+    folds = text_of(eh.report(frame, tmp_path / "b.html", protected="g", **roles)).split("<details>")
+    (fold,) = (each.partition("</details>")[0] for each in folds if "does not show compliance" in each)
+    assert "as Local Law 144 lays them out" in fold and "does not show compliance" in fold
 
 
 def test_too_many_cells_for_one_analysis_leave_the_others(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from evenhand.analyses.findings.findings import Findings
 from evenhand.analyses.findings.words import Design
 from evenhand.analyses.marginal.checks import ChecksDetails
+from evenhand.analyses.marginal.facts import FactKind
 from evenhand.core.errors import counted
 from evenhand.core.method import Method
 from evenhand.core.result import SIMULATED
@@ -14,20 +15,22 @@ from evenhand.present.wording import footnote
 from evenhand.study.study import Study
 from evenhand.workflows.supporting import Supporting
 
-KINDS = {"choice": "forced choices", "yes_no": "yes/no answers", "rating": "ratings", "rank": "rankings"}
-SHOWN = {Design.SURVEY: "profile", Design.AUDIT: "application", Design.SCREENER: "application", Design.VOTES: "profile"}
+KINDS = {"choice": "forced choices", "yes_no": "yes/no answers", "rank": "rankings"}
+APPLIED_TO = ("vacancy", "run", "request", "matched set")  # what is sent applications; others are sent profiles
 
 
 def facts_of(study: Study, found: Findings | None) -> list[str]:
     """The size and kind of the study, in a few phrases."""
     if found is None:
         return [counted(len(study.columns), "row")]
-    sample, words = study.sample, found.words
-    judges, tasks = int(sample.respondent[-1]) + 1, len(sample.sizes)
-    facts = [counted(len(sample), SHOWN[found.design])]
-    if judges < tasks < len(sample):
+    words, counts, experiment = found.words, found.method.counts, found.method.experiment
+    assert counts and experiment
+    rows, judges, tasks = counts.rows, experiment.respondents, experiment.tasks
+    applications = found.design is not Design.SURVEY and words.judge in APPLIED_TO
+    facts = [counted(rows, "application" if applications else "profile")]
+    if judges < tasks < rows:
         facts.append(counted(tasks, "task"))
-    if judges < len(sample) or found.design is Design.SURVEY:
+    if judges < rows or found.design is Design.SURVEY:
         facts.append(f"{judges:,} {words.judges}")
     return [*facts, _kind(study, found.design)]
 
@@ -48,7 +51,7 @@ def data_section(study: Study, found: Findings | None, supporting: Sequence[Supp
         return Section("Data", [Points([Point(note) for note in study.columns.reading.notes])], "data")
     settings = study.settings
     sentences = [f"The outcome is '{settings.outcome}', read as {_kind(study, found.design)}."]
-    sentences += [note for note in study.notes if note != SIMULATED]
+    sentences += [note for note in found.notes if note != SIMULATED]
     if not study.ledger:
         sentences.append("Nothing was left out.")
     if settings.weights:
@@ -57,7 +60,8 @@ def data_section(study: Study, found: Findings | None, supporting: Sequence[Supp
         if each.result is None:
             sentences += each.missing
         elif isinstance(details := each.result.method.details, ChecksDetails):
-            sentences += [found.words.fit(fact.sentence) for fact in details.facts]
+            facts = [fact for fact in details.facts if fact.kind is not FactKind.FRESH_DRAWS]  # the usual case
+            sentences += [found.words.fit(fact.sentence) for fact in facts]
     return Section("Data and design", [Points([Point(text) for text in dict.fromkeys(sentences)])], "data")
 
 
@@ -75,8 +79,10 @@ def _kind(study: Study, design: Design) -> str:
     sample = study.sample
     if sample.kind == "rating" and sample.chances:
         return "stated chances"
-    if sample.kind == "rating" and design is not Design.SURVEY:
-        return "scores"
+    if sample.kind == "rating":
+        low, high = (round(end, 2) for end in (sample.marked.min(), sample.marked.max()))
+        scale = f"from {low:,g} to {high:,g}"
+        return f"{'ratings' if design is Design.SURVEY else 'scores'} {scale}"
     return "votes" if design is Design.VOTES and sample.kind == "choice" else KINDS[sample.kind]
 
 

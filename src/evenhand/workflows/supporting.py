@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from evenhand.analyses.findings.findings import Findings
+from evenhand.analyses.findings.findings import Findings, FindingsDetails
 from evenhand.analyses.findings.words import Design, design_of
+from evenhand.analyses.who.disagreement import SD
 from evenhand.core.catalogue import COMMANDS, Kind
 from evenhand.core.errors import DataError, EvenhandError
 from evenhand.core.result import Result
 from evenhand.study.study import Study
-
-PERSONAL = "respondents"  # the part with a row for each person, which is no part of a report
 
 
 @dataclass
@@ -45,7 +44,8 @@ def analyses_for(study: Study) -> list[str]:
 
 def run_supporting(study: Study, names: list[str], found: Findings | None) -> list[Supporting]:
     """An analysis that these data cannot support, or that is past a size limit, leaves the others standing."""
-    supporting = [Supporting(name) for name in names]
+    supporting = [Supporting(name) for name in names if not _has_nothing_to_say(study, name, found)]
+    left_out = _parts_left_out(study, found)
     for each in supporting:
         try:
             each.result = _run(study, each.name, found)
@@ -56,16 +56,36 @@ def run_supporting(study: Study, names: list[str], found: Findings | None) -> li
             continue
         for name in each.result.parts:
             try:
-                each.parts |= {} if name == PERSONAL else {name: each.result.part(name)}
+                if name not in left_out:
+                    each.parts[name] = each.result.part(name)
             except EvenhandError as error:
                 each.missing.append(f"There is no table '{name}'. {error}")
     return supporting
 
 
+def _parts_left_out(study: Study, found: Findings | None) -> list[str]:
+    """Tables that an analysis offers, but that would mislead or expose someone in this study's report."""
+    parts, options = ["respondents"], study.settings.partworths  # the first has a row for each person
+    if found is None:
+        return parts
+    if not found.method.detail(FindingsDetails).protected:
+        parts.append("local_law_144")
+    if len(study.sample.factors) == len(study.sample.attributes) and not (options and options.exchange):
+        parts.append("exchange_rates")  # with no number and no named unit, the yardstick would be arbitrary
+    return parts
+
+
+def _has_nothing_to_say(study: Study, name: str, found: Findings | None) -> bool:
+    """Whether this is `disagreement`, unasked, in a design that shows no spread. The findings give the reason."""
+    if name != "disagreement" or study.settings.disagreement or found is None or name not in found.sources:
+        return False
+    return all(record["upper"] is None for record in found.sources[name].records() if record["quantity"] == SD)
+
+
 def _run(study: Study, name: str, found: Findings | None) -> Result:
-    """`findings` has already said who differs; and AMCEs are of the whole sample, unless their section has `by`."""
+    """What `findings` fitted is not fitted again. AMCEs are of the whole sample, unless their section has `by`."""
     section = getattr(study.settings, name, None)
-    reusable = name == "partworths" or (name in ("disagreement", "moderators") and section is None)
+    reusable = name == "partworths" or (name in ("amce", "disagreement", "moderators") and section is None)
     if reusable and found and name in found.sources:
         return found.sources[name]
     whole_sample = name == "amce" and not (section and "by" in section.model_fields_set)

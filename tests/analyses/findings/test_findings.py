@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from studies import needs_data, one, path, rows
+from studies import DATA, needs_data, one, rows
 
 import evenhand as eh
-from benchmarks.calibration.findings import conjoint, vignettes
+from benchmarks.calibration.findings import conjoint, rated_by_age, vignettes
 from evenhand.workflows.example import example_plan
 
 
@@ -153,7 +153,9 @@ def test_a_position_effect_that_dwarfs_the_gaps_is_a_caveat_and_no_claim():
 def test_the_headline_names_every_level_with_a_clear_gap():
     study = conjoint(np.random.default_rng(2), 800, [4, 2], lambda c: -1.0 * (c["a0"] == 1) - 0.6 * (c["a0"] == 2))
     (headline,) = (row for row in eh.findings(study, protected="a0").rows if row.headline)
-    assert headline.level == "1" and headline.sentence.endswith("too: “2”.")
+    assert headline.level == "1" and headline.sentence.endswith(
+        f"“2” also fares clearly worse than “{headline.versus}”."
+    )
 
 
 def test_whether_a_spread_is_small_does_not_depend_on_an_attributes_unit():
@@ -206,12 +208,13 @@ def test_the_main_analysis_gives_its_weights_to_every_sentence():
     assert eh.findings(in_section).table["sentence"].to_list() == eh.findings(for_all).table["sentence"].to_list()
 
 
-@needs_data
 def test_a_rate_that_an_adjustment_takes_below_zero_is_not_quoted():
-    found = eh.findings(
-        path("yogurt"), outcome="choice", respondent="id", task="obsID", attributes=["brand", "price"], numeric="price"
-    )
-    assert "outside 0 to 100%" in one(found, question="how much", level="yoplait", versus="hiland")["sentence"]
+    rng = np.random.default_rng(0)
+    rare = rng.random(4000) < 0.2
+    years = np.where(rare, rng.integers(7, 11, 4000), rng.integers(0, 11, 4000))
+    frame = pl.DataFrame({"g": rare * 1, "years": years, "y": rng.random(4000) < np.where(rare, 0.02, 0.08 * years)})
+    found = eh.findings(frame, outcome="y", independent_rows=True, attributes=["g", "years"], numeric="years")
+    assert "outside 0 to 100%" in one(found, question="how much", attribute="g")["sentence"]
     assert found.part("levels").table["rate"].null_count() == len(found.part("levels").table)
 
 
@@ -223,3 +226,62 @@ def test_being_like_the_respondent_is_a_finding_too(effect):
     frame = pl.DataFrame({"id": row // 8, "own": own, "gender": gender, "y": y})
     study = eh.Study(frame, outcome="y", respondent="id", attributes="gender", same_as_me={"gender": "own"})
     assert one(eh.findings(study), question="how much", attribute="same_gender")["claim"]
+
+
+@pytest.mark.parametrize("ages", [(25, 35, 45, 55, 65), (25, 45, 65), range(20, 71)])
+@pytest.mark.parametrize(("depth", "word"), [(-1.0, "best"), (1.0, "worst")])
+def test_a_hump_with_no_trend_is_the_headline(ages, depth, word):
+    study = rated_by_age(np.random.default_rng(0), lambda x: depth * x**2, ages=ages, protected="age")
+    result = eh.findings(study)
+    (headline,) = (row for row in result.rows if row.headline)
+    assert headline.verdict == "penalised" and f"the middle values fare {word}" in headline.sentence
+    assert one(result, quantity="slope")["verdict"] == "unclear"
+    assert rows(result.part("levels"), attribute="age").height == 3
+
+
+def test_a_bend_is_the_gap_between_its_bands():
+    study = rated_by_age(np.random.default_rng(1), lambda x: -(x**2), ages=(25, 45, 65))
+    bend = one(eh.findings(study), quantity="bend")
+    as_levels = eh.amce(study.replace(numeric=[])).compare("age", bend["level"], bend["versus"]).table
+    assert (bend["estimate"], bend["std_error"]) == pytest.approx(as_levels.select("estimate", "std_error").row(0))
+
+
+def test_a_steep_or_curved_trend_is_no_hump():
+    found = rows(eh.findings(rated_by_age(np.random.default_rng(2), np.exp)), question="how much", attribute="age")
+    assert found.select("quantity", "verdict").rows() == [("slope", "favoured")]
+
+
+def test_whether_a_change_in_a_slope_is_small_does_not_depend_on_its_unit():
+    frame = rated_by_age(np.random.default_rng(3), np.zeros_like).tidy().with_columns(arm=pl.col("id").cast(int) % 2)
+    keys = {"outcome": "y", "respondent": "id", "attributes": "age", "numeric": "age", "by": "arm", "small": 0.2}
+    found = [eh.findings(frame.with_columns(pl.col("age") * unit), **keys) for unit in (0.4, 3.0)]
+    assert [one(each, question="where")["verdict"] for each in found] == ["unclear", "unclear"]
+
+
+def test_four_fifths_is_said_only_of_a_protected_group():
+    study = audit(lambda c: 0.3 - 0.15 * (c["race"] == "Black"), protected=[])
+    assert "four-fifths" not in repr(eh.findings(study))
+
+
+def test_the_counts_are_those_of_the_whole_sample_when_a_condition_is_blank():
+    study = conjoint(np.random.default_rng(0), 100, [2], arms=[1, 1])
+    frame = study.tidy().with_columns(pl.when(pl.col("id").cast(int) >= 10).then("arm"))
+    found = eh.findings(frame, outcome="y", respondent="id", task="task", attributes="a0", by="arm")
+    assert found.method["rows"] == 1000 and any("by 'arm' leave out 100 rows" in note for note in found.notes)
+
+
+def test_a_level_that_cannot_be_compared_keeps_its_line():
+    rng = np.random.default_rng(0)
+    level = rng.choice(["A", "B", "C"], 3000)
+    job = np.where(level == "C", "z", rng.choice(["x", "y"], 3000))
+    frame = pl.DataFrame({"id": np.arange(3000) // 6, "g": level, "job": job, "y": rng.normal(size=3000)})
+    found = eh.findings(frame, outcome="y", respondent="id", attributes=["g", "job"])
+    assert one(found.part("levels"), attribute="g", level="C")["estimate"] is None
+
+
+@needs_data
+def test_response_error_is_a_caveat():
+    found = eh.findings(DATA / "communities_qualtrics" / "export.csv")
+    assert (
+        "Only 71% of repeated tasks" in (caveat := one(found, question="caveat")["sentence"]) and "1.5 times" in caveat
+    )

@@ -1,15 +1,16 @@
 """The order of findings, which of them lead a report, and what one must say because of another."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evenhand.analyses.beliefs.quantities import UPDATING_GAP
-from evenhand.analyses.findings.claims import CHANGE_IN_GAP, GAP, MODERATION, Finding, Question, Verdict
+from evenhand.analyses.findings.claims import BEND, CHANGE_IN_GAP, GAP, MODERATION, Finding, Question, Verdict
 from evenhand.analyses.findings.evidence import Evidence
-from evenhand.analyses.findings.screener import GAP_IN_CONDITION, MODEL
+from evenhand.analyses.findings.screener import GAP_IN_CONDITION, MODEL, reconciled
 from evenhand.analyses.findings.who import beside_known_differences
-from evenhand.analyses.findings.words import Design
-from evenhand.core.context import Crossed
+from evenhand.analyses.findings.words import Design, in_words
+from evenhand.core.context import Crossed, parts_of
 
 # A first screen holds the largest few claims of each question, and how much for every protected attribute.
 MOST_HEADLINES = {Question.HOW_MUCH: 3, Question.WHERE: 2, Question.WHO: 1}
@@ -17,7 +18,9 @@ MOST_HEADLINES = {Question.HOW_MUCH: 3, Question.WHERE: 2, Question.WHO: 1}
 
 def arranged(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
     """The findings in the order of reading, with the headlines marked."""
-    rows = _averages_qualified(list(beside_known_differences(evidence, _without_repeats(evidence, rows))))
+    rows = reconciled(evidence, _without_repeats(evidence, rows))
+    rows = list(beside_known_differences(evidence, rows))
+    rows = list(_contradictions_explained(evidence, _averages_qualified(evidence, rows)))
     return _with_headlines(evidence, _in_order(evidence, rows))
 
 
@@ -32,7 +35,7 @@ def _without_repeats(evidence: Evidence, rows: Sequence[Finding]) -> list[Findin
     ]
 
 
-def _averages_qualified(rows: Sequence[Finding]) -> list[Finding]:
+def _averages_qualified(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
     """An average that hides a difference between conditions says so, and is never called small.
 
     If the effects are opposed and their average is no claim, the first screen is left to the difference.
@@ -40,17 +43,17 @@ def _averages_qualified(rows: Sequence[Finding]) -> list[Finding]:
     differing = [row for row in rows if row.quantity == CHANGE_IN_GAP and row.claim]
     local = {row.attribute for row in rows if row.quantity == GAP_IN_CONDITION}
     updated = {row.attribute for row in rows if row.quantity == UPDATING_GAP and row.claim}
-    unclear = {row.attribute for row in rows if row.question is Question.HOW_MUCH and not row.claim}
     qualified, seen = [], set()
     for row in rows:
         own = [each for each in differing if each.attribute == row.attribute]
         opposed = any(each.more["opposed"] for each in own)
         if row.question is Question.HOW_MUCH and own and row.attribute not in seen and (opposed or not row.claim):
             seen.add(row.attribute)
-            kind = "are opposed" if opposed else "differ"
+            kind = "are opposed, depending on" if opposed else "differ by"
+            columns = in_words([evidence.words.attribute(each.more["given"].column) for each in own])
             row = replace(
                 row,
-                sentence=f"{row.sentence} That is an average of effects that {kind} between conditions.",
+                sentence=f"{row.sentence} That is an average of effects that {kind} {columns}.",
                 verdict=Verdict.UNCLEAR if row.verdict is Verdict.SMALL else row.verdict,
                 headline=row.headline and (row.claim or not opposed),
             )
@@ -60,10 +63,26 @@ def _averages_qualified(rows: Sequence[Finding]) -> list[Finding]:
         if row.question is Question.HOW_MUCH and row.attribute in updated:
             updated.remove(row.attribute)
             row = replace(row, sentence=f"{row.sentence} That is an average: the gap depends on how well they did.")
-        if row.question is Question.HYPOTHESIS and row.claim and row.attribute in unclear:
-            row = replace(row, sentence=f"{row.sentence} As it was declared in advance, it is judged on its own.")
         qualified.append(row)
     return qualified
+
+
+def _contradictions_explained(evidence: Evidence, rows: Sequence[Finding]) -> Iterator[Finding]:
+    """A sentence that seems to contradict another, of which one is a claim, says why both hold."""
+    how_much = [row for row in rows if row.question is Question.HOW_MUCH]
+    clear = {row.attribute for row in how_much if row.claim}
+    unclear = {row.attribute for row in how_much} - clear
+    for row in rows:
+        remark = ""
+        if "worth" in row.more and row.more["worth_in"] in unclear:
+            remark = (
+                f"That worth is rough, as the effect of {evidence.words.attribute(row.more['worth_in'])} is unclear."
+            )
+        elif row.question is Question.HYPOTHESIS and row.claim and row.attribute in unclear:
+            remark = "As it was declared in advance, it is judged on its own."
+        elif row.quantity == GAP and not row.claim and isinstance(row.attribute, Crossed):
+            remark = "That casts no doubt on the separate gaps." if clear.intersection(parts_of(row.attribute)) else ""
+        yield replace(row, sentence=f"{row.sentence} {remark}") if remark else row
 
 
 def _in_order(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
@@ -72,6 +91,8 @@ def _in_order(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
     for row in rows:
         if row.claim and row.numbers and row.question is not Question.WHY:
             sizes.setdefault((row.question, row.attribute), _size(evidence, row))
+            if row.quantity == GAP_IN_CONDITION:  # its attribute leads the page, though its average may be no claim
+                sizes.setdefault((Question.HOW_MUCH, row.attribute), _size(evidence, row))
 
     def place(row: Finding) -> tuple:
         question, name = list(Question).index(row.question), row.attribute or ""
@@ -86,7 +107,8 @@ def _in_order(evidence: Evidence, rows: Sequence[Finding]) -> list[Finding]:
 def _size(evidence: Evidence, row: Finding) -> float:
     """A claim's size, with a slope taken over two standard deviations."""
     assert row.numbers is not None
-    return abs(row.numbers.estimate) * evidence.span_of(str(row.attribute))
+    span = 1.0 if row.quantity == BEND else evidence.span_of(str(row.attribute))
+    return abs(row.numbers.estimate) * span
 
 
 def _with_headlines(evidence: Evidence, rows: list[Finding]) -> list[Finding]:
@@ -102,10 +124,11 @@ def _with_headlines(evidence: Evidence, rows: list[Finding]) -> list[Finding]:
         merit = row.question is Question.HOW_MUCH and not evidence.is_protected(str(row.attribute))
         row.headline |= plain and (merit or (row.question is Question.WHERE and row.attribute in evidence.protected))
     if not any(row.headline for row in rows):
-        for row in sorted((row for row in rows if row.question is Question.HOW_MUCH), key=_evidence_first)[:3]:
+        most = MOST_HEADLINES[Question.HOW_MUCH]
+        for row in sorted((row for row in rows if row.question is Question.HOW_MUCH), key=_evidence_first)[:most]:
             row.headline = True
     return rows
 
 
 def _evidence_first(row: Finding) -> float:
-    return row.numbers.p_value if row.numbers else 2.0
+    return row.numbers.p_value if row.numbers else math.inf

@@ -7,6 +7,7 @@ from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.words import Design, in_words
 from evenhand.analyses.gaps.held import Held, Why
 from evenhand.analyses.gaps.quantities import UNANSWERED
+from evenhand.analyses.marginal.quantities import AGREEMENT, MULTIPLIER
 from evenhand.analyses.marginal.strata import linked_sets
 from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.core.context import Crossed
@@ -21,6 +22,7 @@ FEW_STIMULI = 40  # names or documents; with fewer, they and not the answers lim
 STIMULI = ("name", "document")  # columns that read well as nouns
 DWARFS = 2.0  # a position effect this many times the largest gap in focus
 SURE = 0.001  # the p-value under which a position effect is mentioned, over all the positions
+NOTABLE_CORRECTION = 1.1  # a smaller correction for response error changes no reading
 MANY_UNANSWERED = 0.02  # of an audit's rows; this many could hide a gap of the size that matters
 
 
@@ -34,6 +36,8 @@ def caveats(evidence: Evidence, findings: Sequence[Finding]) -> list[Finding]:
         *(_few_stimuli(evidence) if any(row.numbers for row in findings) else ()),
         *_unanswered(evidence),
         *_copies(evidence),
+        *_response_error(evidence, findings),
+        *_not_assigned(evidence),
     ]
 
 
@@ -50,8 +54,8 @@ def _associations(evidence: Evidence, findings: Sequence[Finding]) -> Iterator[F
         together = in_words([words.attribute(name) for name in group], 8)
         others = "the other" if len(group) == 2 else "the others"
         sentence = (
-            f"{together} go together in these data, so each gap compares profiles that are alike in {others}, and its "
-            "rates are adjusted."
+            f"{together} go together in these data, so a gap in one compares profiles that are alike in {others}. Its "
+            "rates may differ from the plain ones."
         )
         if not measured.intersection(group):
             sentence = f"{together} go together in these data, so that their effects cannot be told apart."
@@ -189,6 +193,32 @@ def _unanswered(evidence: Evidence) -> Iterator[Finding]:
 
 def _share(row: Row) -> float:
     return row.more["estimate"]
+
+
+def _response_error(evidence: Evidence, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """The gaps are of the answers as given. A repeated task shows how far careless ones have shrunk them."""
+    if evidence.design is not Design.SURVEY or not any(row.claim for row in findings):
+        return
+    fit = evidence.amce()
+    if "reliability" not in fit.parts:
+        return
+    overall = {record["quantity"]: record for record in fit.part("reliability").records() if record["level"] is None}
+    agreement, multiplier = overall[AGREEMENT], overall[MULTIPLIER]
+    if multiplier["upper"] is not None and multiplier["estimate"] > NOTABLE_CORRECTION:
+        yield caveat(
+            f"Only {agreement['estimate']:.0%} of repeated tasks were answered as before. Corrected for that noise, "
+            f"every gap would be about {multiplier['estimate']:.1f} times as large."
+        )
+
+
+def _not_assigned(evidence: Evidence) -> Iterator[Finding]:
+    """Votes are mostly cast on real people, whose group comes with much else."""
+    if evidence.design is Design.VOTES and evidence.judged_group:
+        yield caveat(
+            "Unless candidates were given their groups at random, anything else that differs between the groups could "
+            "make a gap, or hide one.",
+            [evidence.judged_group],
+        )
 
 
 def _copies(evidence: Evidence) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """A finding, and the error budget that decides which findings are claims."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -41,6 +41,7 @@ CLAIMS = frozenset({Verdict.FAVOURED, Verdict.PENALISED, Verdict.DIFFERS, Verdic
 # "How much" is the first question and has this part of the budget, if any other can be asked. The others share the
 # rest equally. With ten attributes, an effect of four standard errors is then named about five times in six.
 HOW_MUCH_SHARE = 0.6
+ROUNDING = 1e-9  # of the outcome's range; a gap under this is zero but for rounding
 PROTECTED_WEIGHT = 2.0  # within a question, a protected attribute has twice the budget of any other
 
 
@@ -97,7 +98,8 @@ def _if_unanimous(estimate: Estimate, numbers: Numbers, confidence: float) -> Nu
     clusters = float(found.df[0]) + 1
     if not (found.flat[0] and span and clusters > FEW_AGREEING):
         return numbers
-    reach, is_zero = span * (1 - (1 - confidence) ** (1 / clusters)), abs(estimate.value) < 1e-9 * span
+    reach = span * (1 - (1 - confidence) ** (1 / clusters))
+    is_zero = abs(estimate.value) < ROUNDING * span
     value = 0.0 if is_zero else estimate.value
     return Numbers(value, np.nan, value - reach, value + reach, 1.0 if is_zero else 2 ** (1 - clusters))
 
@@ -155,7 +157,7 @@ class Family:
 class Budget:
     """The chance of any false claim, divided among the families in advance (weighted Bonferroni)."""
 
-    protected: frozenset[str] = field(default_factory=frozenset)
+    protected: frozenset[str]
 
     def spend(self, families: Sequence[Family]) -> list[Finding]:
         """The findings of each family. One that tests nothing costs nothing."""
@@ -164,8 +166,9 @@ class Budget:
         asked = set(questions[weights > 0])
         found: list[Finding] = []
         for family, weight in zip(families, weights):
-            within = weight / weights[questions == family.question].sum() if weight else 1.0
-            share = within * _share_of(family.question, asked) if weight else 1.0
+            share = 1.0
+            if weight:
+                share = _share_of(family.question, asked) * weight / weights[questions == family.question].sum()
             found += family.describe(np.minimum(family.p_values / share, 1))
         return found
 
@@ -177,11 +180,11 @@ class Budget:
 
 def adjusted(estimates: Sequence[Estimate]) -> np.ndarray:
     """The p-values of a family's estimates. One that has a test but no error to flip is given Bonferroni's."""
-    own = np.array([numbers.p_value for numbers in numbers_of(estimates, 0.95)])
-    if len(estimates) < 2:
-        return own
-    flipped = family_p_values(estimates)
-    return np.where(np.isnan(flipped), np.minimum(own * len(estimates), 1), flipped)
+    p_values = family_p_values(estimates) if len(estimates) > 1 else np.full(len(estimates), np.nan)
+    if rest := np.flatnonzero(np.isnan(p_values)).tolist():
+        own = np.array([numbers.p_value for numbers in numbers_of([estimates[i] for i in rest], 0.95)])
+        p_values[rest] = np.minimum(own * len(estimates), 1)
+    return p_values
 
 
 def for_any_anchor(p_values: np.ndarray, levels: int) -> np.ndarray:
@@ -197,6 +200,7 @@ def _share_of(question: Question, asked: set[Question]) -> float:
 
 GAP = Quantity("gap", drawn=True)
 SLOPE = Quantity("slope")
+BEND = Quantity("bend")
 CHANGE_IN_GAP = Quantity("change_in_gap")
 SPREAD = Quantity("sd", "SD")
 MODERATION = Quantity("moderation")

@@ -10,14 +10,17 @@ import numpy as np
 from evenhand.analyses.beliefs.beliefs import beliefs
 from evenhand.analyses.beliefs.quantities import CHANCE
 from evenhand.analyses.findings.levels import AtEqualPerformance, Levels
-from evenhand.analyses.findings.words import Design, Words
+from evenhand.analyses.findings.words import Design, Words, round_step
 from evenhand.analyses.gaps.gaps import Gaps, gaps
 from evenhand.analyses.marginal.amce import amce
+from evenhand.analyses.marginal.estimands import choose_estimands
+from evenhand.analyses.marginal.population import target_shares
 from evenhand.analyses.marginal.quantities import AMCE
-from evenhand.analyses.marginal.result import Effects
+from evenhand.analyses.marginal.result import Effects, cell_fits, crossed_pairs
 from evenhand.analyses.shared.entry import declared_strata
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.core.context import parts_of
+from evenhand.core.options.marginal import AmceOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status
 from evenhand.numerics.estimate import Estimate
@@ -52,13 +55,20 @@ class Evidence:
         """The keys that every fit is given, whatever its own section of the study file says."""
         return {key: getattr(self.study.settings, key) for key in SHARED_SCOPE}
 
+    @property
+    def whole(self) -> Study:
+        """The study without its conditions, and so with the rows in which one of them is blank."""
+        return self._by(None)
+
     @cached_property
     def small(self) -> float:
         """The size under which a gap is called small."""
-        sample = self.study.sample
+        if self.given_small:
+            return self.given_small
+        sample = self.whole.sample
         y = sample.favour[sample.profiles(slice(None))]
         by_spread = SMALL_IN_SDS * float(y.std())
-        return self.given_small or (min(by_spread, SMALL_OF_RATE * float(y.mean())) if self.words.fare else by_spread)
+        return min(by_spread, SMALL_OF_RATE * float(y.mean())) if self.words.fare else by_spread
 
     @cached_property
     def protected(self) -> list[str]:
@@ -76,7 +86,7 @@ class Evidence:
     @cached_property
     def attributes(self) -> list[Attribute]:
         """Those of the study, with any group or credential that a section names; the protected ones first."""
-        sample = self.study.sample
+        sample = self.whole.sample
         names = [*self.protected, *(each.name for each in sample.attributes), *self.credentials]
         return [sample.covariate(name) for name in dict.fromkeys(names)]
 
@@ -120,27 +130,37 @@ class Evidence:
         """Whether an attribute is protected, or is the intersection of some that are."""
         return all(part in self.protected for part in parts_of(attribute))
 
-    def spread_of(self, attribute: Attribute) -> float:
-        """The standard deviation of a numeric attribute."""
-        assert isinstance(attribute, Numeric)
-        return float(np.std(attribute.values[self.study.sample.profiles(slice(None))]))
-
     def span_of(self, attribute: str) -> float:
         """What makes an effect comparable to a gap between two levels: of a number, two standard deviations."""
-        return 2 * self.spread_of(self.numeric[attribute]) if attribute in self.numeric else 1.0
+        if attribute not in self.numeric:
+            return 1.0
+        return 2 * float(np.std(self.numeric[attribute].values[self.whole.sample.profiles(slice(None))]))
+
+    def step_of(self, attribute: str) -> float:
+        """The units of a number that a sentence gives the effect of; 1 for a categorical attribute."""
+        return round_step(self.span_of(attribute) / 2) if attribute in self.numeric else 1.0
 
     def levels(self, attribute: str, column: str | None = None, condition: str | None = None) -> Levels:
         """A categorical attribute in the whole sample, or in one condition."""
         cell = (condition,) if column else ()
         if attribute == self.judged_group:
             return self._at_equal_performance(column, cell)
-        fit = self.audit(column, attribute) if self.is_audit else self._amce(column)
+        fit = self.audit(column, attribute) if self.is_audit else self.amce(column)
         return fit.levels(attribute, cell)
+
+    def levels_if_categorical(self, factor: Factor) -> Levels:
+        """The levels of `factor` in the whole sample, when it takes the place of the numeric attribute of its name."""
+        whole = self.whole.sample
+        sample = replace(whole, attributes=tuple(factor if a.name == factor.name else a for a in whole.attributes))
+        options = (self.study.settings.amce or AmceOptions()).updated(self._amce_options(None))
+        pairs, population = crossed_pairs(sample, options), target_shares(sample, options.population)
+        (fits,) = cell_fits(choose_estimands(sample, options, pairs, population), options.variance)
+        return fits.levels(factor)
 
     def slope(self, attribute: str, column: str | None = None, condition: str | None = None) -> Estimate | None:
         """The effect of one unit of a numeric attribute."""
         wanted = AMCE, attribute, None, (condition,) if column else ()
-        rows = self._amce(column).rows
+        rows = self.amce(column).rows
         return next(
             (row.estimate for row in rows if (row.quantity, row.attribute, row.level, row.cell) == wanted), None
         )
@@ -153,14 +173,14 @@ class Evidence:
         elif self.is_audit and attribute not in self.numeric:
             fit = self.audit(None, attribute)
         else:
-            fit = self._amce(None)
+            fit = self.amce(None)
         withheld = (Status.NOT_ESTIMABLE, Status.NO_ERROR)
         notes = [row.note for row in fit.rows if row.attribute == attribute and row.status in withheld and row.note]
         return notes[0] if notes else "It has only one level."
 
     def anchored(self, anchors: Mapping[str, str]) -> Study:
         """The whole sample, with some attributes' references replaced."""
-        return self.study.replace(by=[], reference={**self.study.settings.reference, **anchors})
+        return self.whole.replace(reference={**self.study.settings.reference, **anchors})
 
     def audit(self, column: str | None = None, attribute: str | None = None) -> Gaps:
         """`gaps` of the outcome as recorded: for the study's groups, or for one attribute that is not among them."""
@@ -172,11 +192,23 @@ class Evidence:
         return self._fitted(gaps, column, attribute, attribute=[attribute], **options)
 
     def beliefs(self, column: str | None = None) -> Estimates:
-        return self._fitted(beliefs, column, None, paper=False)
+        return self._fitted(beliefs, column, None, **self.beliefs_options(column))
 
-    def _amce(self, column: str | None) -> Effects:
-        strata = list(dict.fromkeys([*declared_strata(self.study.settings), *self._strata(column)]))
-        return self._fitted(amce, column, None, ties="keep", strata=strata)
+    def beliefs_options(self, column: str | None) -> dict[str, Any]:
+        own = self.study.settings.beliefs
+        declared = own.strata if own and own.strata else declared_strata(self.study.settings)
+        return {"paper": False, "strata": list(dict.fromkeys([*declared, *self._strata(column)]))}
+
+    def amce(self, column: str | None = None) -> Effects:
+        return self._fitted(amce, column, None, **self._amce_options(column))
+
+    def _amce_options(self, column: str | None) -> dict[str, Any]:
+        strata = [*declared_strata(self.study.settings), *self._strata(column)]
+        return {"ties": "keep", "strata": list(dict.fromkeys(strata))}
+
+    def lost_to(self, column: str) -> int:
+        """The rows of the whole sample that a comparison by this column leaves out."""
+        return len(self.whole.sample) - len(self._by(column).sample)
 
     def _strata(self, column: str | None) -> list[str]:
         return [name for name in self.confounders if name != column]
@@ -186,8 +218,10 @@ class Evidence:
         if key not in self.fits:
             self.fits[key] = self.beliefs(column).part("equal_performance")
         rows = [row for row in self.fits[key].rows if row.quantity == CHANCE and row.cell == cell]
-        turned = self.words.flipped
-        return AtEqualPerformance({str(r.level): 1 - r.estimate if turned and r.estimate else r.estimate for r in rows})
+        chances = {str(row.level): row.estimate for row in rows}
+        if self.words.flipped:
+            chances = {level: None if chance is None else 1 - chance for level, chance in chances.items()}
+        return AtEqualPerformance(chances)
 
     def _fitted(self, run: Callable[..., Any], column: str | None, variant: str | None, **options: Any) -> Any:
         key = run.__name__, column, variant

@@ -1,15 +1,15 @@
 """What a study shows: the four questions, answered for each attribute within one error budget."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from evenhand.analyses.beliefs.beliefs import beliefs
-from evenhand.analyses.findings import how_much, screener, tables, where, who, why
+from evenhand.analyses.findings import how_much, screener, tables, trends, where, who, why
 from evenhand.analyses.findings.arrangement import arranged
 from evenhand.analyses.findings.caveats import caveats
-from evenhand.analyses.findings.claims import Budget, Finding
+from evenhand.analyses.findings.claims import BEND, Budget, Finding
 from evenhand.analyses.findings.declared import hypothesis_findings
 from evenhand.analyses.findings.evidence import AS_RECORDED, SHARED_SCOPE, Evidence
 from evenhand.analyses.findings.sentences import as_sentences
@@ -21,7 +21,8 @@ from evenhand.analyses.who.disagreement import disagreement
 from evenhand.analyses.who.moderators import moderators
 from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Crossed
-from evenhand.core.errors import SettingsError
+from evenhand.core.errors import SettingsError, counted
+from evenhand.core.method import Method
 from evenhand.core.options.report import FindingsOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import LongTable, long_table
@@ -44,7 +45,12 @@ SUMMARY = (
     "level. All claims but declared hypotheses share one error budget of {alpha:.0%}: it was divided among questions "
     "and attributes in advance, and spent within each by the step-down method of Romano and Wolf (2005). Intervals "
     "are for each comparison alone, and the clearest of several gaps tends to be overstated. A gap is called small if "
-    "its interval lies within {small} of zero."
+    "its interval lies within {small} of zero.{bends} A gap is the effect of an attribute only if its levels were "
+    "assigned at random, which the data cannot confirm."
+)
+BENDS = (
+    " A numeric attribute was judged by its straight-line trend, and by whether its middle values stood apart from "
+    "both its lowest and its highest quarter."
 )
 
 
@@ -76,7 +82,7 @@ class Findings(Result):
     Attributes
     ----------
     sources
-        The results that who, why and the hypotheses were read from, by name.
+        Results that the findings were read from, by name.
     """
 
     design: Design
@@ -103,7 +109,7 @@ def findings(study: Study, options: FindingsOptions) -> Findings:
     Findings
         A row for each finding, with its `question`, `verdict` and `sentence`. `claim` is true where the sentence
         asserts that an effect or a difference exists. Estimates are `level` less `versus`, on the scale of `amce`.
-        The parts "levels" and "conditions" hold the gaps that the figures draw.
+        The parts "levels", "conditions" and "screeners" hold the gaps that the figures draw.
 
     Examples
     --------
@@ -124,12 +130,12 @@ def findings(study: Study, options: FindingsOptions) -> Findings:
     names = [each.name for each in evidence.attributes if isinstance(each, Factor)] + _intersections(evidence)
     compared = {name: how_much.gaps_of(evidence, name) for name in names}
     families = [how_much.gap_family(evidence, each) for each in compared.values()]
-    families += [how_much.slope_family(evidence, each) for each in evidence.numeric.values()]
+    bands = {name: trends.bands_of(evidence, each) for name, each in evidence.numeric.items()}
+    families += [trends.trend_family(evidence, name, each) for name, each in bands.items()]
 
-    standings = {}
-    for attribute in evidence.attributes if evidence.conditions else ():
-        standings[attribute.name] = where.standings_of(evidence, attribute, compared.get(attribute.name))
-        families.append(where.change_family(evidence, attribute, standings[attribute.name]))
+    names = [each.name for each in evidence.attributes] if evidence.conditions else []
+    standings = {name: where.standings_of(evidence, name, compared.get(name)) for name in names}
+    families += [where.change_family(evidence, name, own) for name, own in standings.items()]
     families += screener.families(evidence)
 
     anchors = _anchors(study, compared)
@@ -144,35 +150,47 @@ def findings(study: Study, options: FindingsOptions) -> Findings:
     rows += caveats(evidence, rows)
     rows += why.model_caveats(evidence, sources["beliefs"]) if "beliefs" in sources else ()
     rows = arranged(evidence, rows)
-    words = evidence.words
-    small = f"{words.size(evidence.small)} {words.unit}"
-    unpaired = any(pair.versus is None for each in compared.values() for pair in each.pairs)
-    many = f" (with over {how_much.MOST_PAIRED} levels, each with the average of the others)" if unpaired else ""
-    method = record(
-        study,
-        "findings",
-        "Findings",
-        "Each row's level less the level that it is set against; positive is favoured",
-        summary=SUMMARY.format(alpha=evidence.alpha, small=small, many=many),
-        figure="findings",
-        columns=COLUMNS,
-        details=FindingsDetails(
-            round(evidence.alpha, 12), evidence.small, evidence.protected, words.unit, bool(words.fare), words.flipped
-        ),
-    )
-    further = {"levels": partial(tables.levels_table, evidence, compared)}
+
+    bent = {row.attribute for row in rows if row.quantity == BEND}
+    drawn = compared | {name: each.gaps for name, each in bands.items() if each and name in bent}
+    further = {"levels": partial(tables.levels_table, evidence, drawn)}
     if any(each.effects for own in standings.values() for each in own):
         further["conditions"] = partial(tables.conditions_table, evidence, standings)
+    if screener.has_parts(evidence):
+        further["screeners"] = partial(screener.parts_table, evidence, compared)
     return Findings(
         content=_table(rows),
-        method=method,
-        notes=study.notes,
+        method=_method(evidence, compared, any(bands.values())),
+        notes=(*evidence.whole.notes, *_lost_to_conditions(evidence)),
         context=study.context(()),
         further=further,
         design=design,
-        words=words,
+        words=evidence.words,
         sources=sources,
     )
+
+
+def _method(evidence: Evidence, compared: Mapping[str, how_much.Compared], bends: bool) -> Method:
+    words, small = evidence.words, evidence.small
+    unpaired = any(pair.versus is None for each in compared.values() for pair in each.pairs)
+    many = f" (with over {how_much.MOST_PAIRED} levels, each with the average of the others)" if unpaired else ""
+    summary = SUMMARY.format(
+        alpha=evidence.alpha, small=f"{words.size(small)} {words.unit}", many=many, bends=BENDS if bends else ""
+    )
+    estimand = "Each row's level less the level that it is set against; positive is favoured"
+    if evidence.judged_group:
+        estimand += ". Under why, gaps are in the log-odds of low ability"
+    details = FindingsDetails(
+        round(evidence.alpha, 12), small, evidence.protected, words.unit, bool(words.fare), words.flipped
+    )
+    own: dict[str, Any] = {"summary": summary, "figure": "findings", "columns": COLUMNS, "details": details}
+    return record(evidence.whole, "findings", "Findings", estimand, **own)
+
+
+def _lost_to_conditions(evidence: Evidence) -> Iterator[str]:
+    for column in evidence.conditions:
+        if lost := evidence.lost_to(column):
+            yield f"Comparisons by '{column}' leave out {counted(lost, 'row')} in which it is blank."
 
 
 def _in_main_scope(study: Study, design: Design, options: FindingsOptions) -> Study:
@@ -201,17 +219,19 @@ def _anchors(study: Study, compared: Mapping[str, how_much.Compared]) -> dict[st
 
 
 def _sources(evidence: Evidence, anchors: Mapping[str, str]) -> dict[str, Result]:
-    """The analyses of who and why, with the levels that "how much" sets the others against as their references."""
+    """The analyses of who and why, with the `anchors` as their references; and the plain AMCEs, if they were used."""
     study, settings, sources = evidence.anchored(anchors), evidence.study.settings, dict[str, Result]()
     # Voters' candidates were not randomised, and a screener's requests are not people.
     if evidence.design in (Design.SURVEY, Design.AUDIT) and study.sample.attributes:
         sources["disagreement"] = disagreement(study, by=[], attribute=[], **evidence.scope)
         if settings.traits:
             sources["moderators"] = moderators(study, by=[], **evidence.scope)
+    if evidence.design is Design.SURVEY and not evidence.confounders:
+        sources["amce"] = evidence.amce()
     if settings.gaps and settings.gaps.unit:
         sources["units"] = gaps(study, by=[], **AS_RECORDED, **evidence.scope).part("units")
     if settings.beliefs:
-        sources["beliefs"] = beliefs(study, by=[], paper=False, **evidence.scope)
+        sources["beliefs"] = beliefs(study, by=[], **evidence.beliefs_options(None), **evidence.scope)
     return sources
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from evenhand.analyses.findings.claims import (
     GAP,
-    SLOPE,
     Family,
     Finding,
     Numbers,
@@ -23,16 +22,14 @@ from evenhand.analyses.findings.claims import (
 )
 from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.levels import Levels
-from evenhand.analyses.findings.words import each_extra, in_words, round_step
+from evenhand.analyses.findings.words import COULD_BE_CHANCE, in_words
 from evenhand.analyses.findings.worth import worth_of
 from evenhand.analyses.gaps.impact import FOUR_FIFTHS, ROUNDING
 from evenhand.core.context import Crossed
 from evenhand.numerics.estimate import Estimate, weighted_sum
-from evenhand.study.sample import Numeric
 
 MOST_PAIRED = 12  # with more levels than this, each is set against the average of the others, and not against each
 FURTHER_LEVELS = 4  # that are named besides the clearest pair
-COULD_BE_CHANCE = "among this study's many comparisons that could be chance"
 
 
 @dataclass(frozen=True)
@@ -100,12 +97,6 @@ def gap_family(evidence: Evidence, gaps: Compared) -> Family:
     return Family(Question.HOW_MUCH, gaps.attribute, p_values, partial(_describe_gaps, evidence, gaps))
 
 
-def slope_family(evidence: Evidence, attribute: Numeric) -> Family:
-    slope = evidence.slope(attribute.name)
-    p_values = adjusted([slope] if slope else [])
-    return Family(Question.HOW_MUCH, attribute.name, p_values, partial(_describe_slope, evidence, attribute, slope))
-
-
 def _describe_gaps(evidence: Evidence, gaps: Compared, p_family: np.ndarray) -> list[Finding]:
     if not gaps.pairs:
         return [not_identified(evidence, gaps.attribute)]
@@ -137,11 +128,12 @@ def _claims(evidence: Evidence, gaps: Compared, passed: Sequence[tuple[Pair, flo
 def _also_clear(evidence: Evidence, attribute: str, pairs: Sequence[Pair]) -> str:
     """Name the other levels with a clear gap from the same level, so that the first does not seem the only one."""
     sentences = []
-    for side, above in (("below", False), ("above", True)):
+    for side, above in (("worse", False), ("better", True)):
         own = [pair for pair in pairs if (pair.numbers.estimate > 0) == above]
         if own:
             names = in_words([evidence.words.level(attribute, pair.level) for pair in own])
-            sentences.append(f"Clearly {side} {_other(evidence, attribute, own[0])} too: {names}.")
+            verb = "fares" if len(own) == 1 else "fare"
+            sentences.append(f"{names} also {verb} clearly {side} than {_other(evidence, attribute, own[0])}.")
     return " ".join(sentences)
 
 
@@ -157,7 +149,7 @@ def gap_claim(evidence: Evidence, gaps: Compared, pair: Pair, p_family: float) -
         f"{words.level(name, pair.level)} {relation} {other_level}{evidence.proviso(name)}, by "
         f"{words.gap(pair.numbers.times(1 if up else -1))}: {words.rates(own, other, pair.numbers)}."
     )
-    return _finding(gaps, pair, verdict, sentence, p_family)
+    return gap_finding(gaps, pair, verdict, sentence, p_family)
 
 
 def _no_claim(evidence: Evidence, gaps: Compared, p_family: float) -> Finding:
@@ -168,6 +160,8 @@ def _no_claim(evidence: Evidence, gaps: Compared, p_family: float) -> Finding:
     rates = words.rates(*rates_of(gaps, pair), pair.numbers)
     scope = f"between {between}{evidence.proviso(name)} ({rates})" if len(gaps.pairs) == 1 else "between its levels"
     missing = _left_out(evidence, gaps)
+    if evidence.conditions:  # a gap in one condition may be larger
+        bound += " in the whole sample"
     if largest < evidence.small and not missing:
         verdict, text = Verdict.SMALL, f"any gap {scope} is small. The data rule out one above {bound}."
     elif pair.numbers.least > 0:
@@ -177,12 +171,12 @@ def _no_claim(evidence: Evidence, gaps: Compared, p_family: float) -> Finding:
         verdict, text = Verdict.UNCLEAR, f"unclear. {seen}, but {COULD_BE_CHANCE}. The data allow up to {bound}."
     else:
         verdict, text = Verdict.UNCLEAR, f"no clear gap {scope}. The data allow one of up to {bound}."
-    finding = _finding(gaps, pair, verdict, f"{words.attribute(name)}: {text} {missing}".strip(), p_family)
-    finding.more["largest"], finding.headline = largest, name in evidence.protected and evidence.in_focus(name)
+    finding = gap_finding(gaps, pair, verdict, f"{words.attribute(name)}: {text} {missing}".strip(), p_family)
+    finding.more["largest"], finding.headline = largest, name in evidence.protected
     return finding
 
 
-def _finding(gaps: Compared, pair: Pair, verdict: Verdict, sentence: str, p_family: float) -> Finding:
+def gap_finding(gaps: Compared, pair: Pair, verdict: Verdict, sentence: str, p_family: float) -> Finding:
     return Finding(
         GAP,
         gaps.attribute,
@@ -218,8 +212,9 @@ def _left_out(evidence: Evidence, gaps: Compared) -> str:
 
 
 def _four_fifths(evidence: Evidence, gaps: Compared, pair: Pair) -> str:
-    """In an audit of a group, say so if the lower of two selection rates is under four-fifths of the higher."""
-    if not (evidence.is_audit and evidence.in_focus(gaps.attribute) and evidence.words.fare) or pair.versus is None:
+    """In an audit of a protected group, say so if the lower selection rate is under four-fifths of the higher."""
+    applies = evidence.is_audit and gaps.attribute in evidence.protected and evidence.words.fare
+    if not applies or pair.versus is None:
         return ""
     low, high = gaps.levels.rates(pair.level, pair.versus) or (None, None)
     if low is None or high is None or not 0 <= low.value < (FOUR_FIFTHS - ROUNDING) * high.value:
@@ -228,39 +223,6 @@ def _four_fifths(evidence: Evidence, gaps: Compared, pair: Pair) -> str:
     doubt = "" if margin.upper < 0 else ", though the data allow a ratio above that"
     which = "selection rate" if evidence.words.flipped else "rate"
     return f"The lower {which} is {low.value / high.value:.2f} of the higher, which is below four-fifths{doubt}."
-
-
-def _describe_slope(
-    evidence: Evidence, attribute: Numeric, slope: Estimate | None, p_family: np.ndarray
-) -> list[Finding]:
-    if slope is None or np.isnan(p_family[0]):
-        return [not_identified(evidence, attribute.name)]
-    words, (numbers,) = evidence.words, numbers_of([slope], evidence.words.confidence)
-    step = round_step(evidence.spread_of(attribute))
-    per_step, extra = numbers.times(step), each_extra(step)
-    up = numbers.estimate > 0
-    effect = f"{extra} {'gains' if up else 'costs'} {words.gap(per_step.times(1 if up else -1))}"
-    if p_family[0] < evidence.alpha:
-        verdict, text = Verdict.FAVOURED if up else Verdict.PENALISED, f"{effect}."
-    else:
-        small = evidence.span_of(attribute.name) * numbers.largest < evidence.small
-        verdict = Verdict.SMALL if small else Verdict.UNCLEAR
-        opening = "any straight-line trend is small" if small else "no clear straight-line trend"
-        if not small and numbers.least > 0:
-            opening = f"unclear. {effect[0].upper()}{effect[1:]}, but {COULD_BE_CHANCE}"
-        text = f"{opening}. The data allow up to {words.size(per_step.largest, per_step)} {words.unit} for {extra}."
-    finding = Finding(
-        SLOPE,
-        attribute.name,
-        question=Question.HOW_MUCH,
-        verdict=verdict,
-        sentence=f"{words.attribute(attribute.name)}: {text}",
-        numbers=numbers,
-        p_family=p_family[0],
-    )
-    finding.headline = evidence.in_focus(attribute.name) and (finding.claim or attribute.name in evidence.protected)
-    finding.more = {} if finding.claim else {"largest": numbers.largest}
-    return [finding]
 
 
 def not_identified(evidence: Evidence, attribute: str) -> Finding:

@@ -101,14 +101,15 @@ def _claim(
     evidence: Evidence, name: str, trait: str, found: Moderation, spreads: Mapping[str, float], p_family: float
 ) -> Finding:
     words, (numbers,) = evidence.words, numbers_of([found.estimate], evidence.words.confidence)
-    step = 1.0 if found.level else round_step(evidence.spread_of(evidence.numeric[name]))
+    step = evidence.step_of(name)
     subject = words.level(name, found.level) if found.level else each_extra(step)
     against = f" against {words.level(name, found.versus)}" if found.versus else ""
     if found.among:
         others = f"those where it is {words.level(trait, found.than)}" if found.than else "all"
         whom = f"whose {words.attribute(trait)} is {words.level(trait, found.among)} than with {others}"
     else:
-        step *= (trait_step := round_step(spreads[trait]))
+        trait_step = round_step(spreads[trait])
+        step *= trait_step
         whom = f"who are {trait_step:g} higher in {words.attribute(trait)}"
     better = numbers.estimate > 0
     sentence = (

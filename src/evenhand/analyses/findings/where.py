@@ -23,10 +23,9 @@ from evenhand.analyses.findings.claims import (
 )
 from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.how_much import Compared, against_others
-from evenhand.analyses.findings.words import each_extra, in_words, round_step
+from evenhand.analyses.findings.words import COULD_BE_CHANCE, each_extra, in_words
 from evenhand.core.context import Condition
 from evenhand.numerics.estimate import Estimate
-from evenhand.study.sample import Attribute, Numeric
 
 MOST_PAIRED = 12  # with more conditions than this, each is set against the whole sample, and not against each other
 MOST_LISTED = 4  # conditions in one sentence
@@ -55,24 +54,22 @@ class Change:
     estimate: Estimate
 
 
-def standings_of(evidence: Evidence, attribute: Attribute, gaps: Compared | None) -> list[Standing]:
+def standings_of(evidence: Evidence, name: str, gaps: Compared | None) -> list[Standing]:
     """An attribute's effects under each `by` column: of its levels, given their `gaps`, or else of one unit."""
     if gaps:
         return [each for column in evidence.conditions for each in _level_standings(evidence, gaps, column)]
-    standings, name = [], attribute.name
+    standings = []
     for column, conditions in evidence.conditions.items():
         slopes = {level: slope for level in conditions if (slope := evidence.slope(name, column, level))}
         standings.append(Standing(column, None, None, slopes, evidence.slope(name)))
     return standings
 
 
-def change_family(evidence: Evidence, attribute: Attribute, standings: Sequence[Standing]) -> Family:
-    step = round_step(evidence.spread_of(attribute)) if isinstance(attribute, Numeric) else 1.0
+def change_family(evidence: Evidence, attribute: str, standings: Sequence[Standing]) -> Family:
     ordered = sorted(standings, key=lambda standing: standing.column)
     changes = [change for standing in ordered for change in _changes(standing)]
     p_values = adjusted([change.estimate for change in changes])
-    describe = partial(_describe, evidence, attribute.name, changes, step, p_values)
-    return Family(Question.WHERE, attribute.name, p_values, describe)
+    return Family(Question.WHERE, attribute, p_values, partial(_describe, evidence, attribute, changes, p_values))
 
 
 def _level_standings(evidence: Evidence, gaps: Compared, column: str) -> Iterator[Standing]:
@@ -96,61 +93,59 @@ def _changes(standing: Standing) -> list[Change]:
 
 
 def _describe(
-    evidence: Evidence, attribute: str, changes: Sequence[Change], step: float, own_p: np.ndarray, p_family: np.ndarray
+    evidence: Evidence, attribute: str, changes: Sequence[Change], own_p: np.ndarray, p_family: np.ndarray
 ) -> list[Finding]:
-    """For each `by` column with a change that passes the budget, its clearest; or else one row that says none does."""
-    words = evidence.words
+    """For each `by` column with a change that passes the budget, its clearest; or else one row that says none does.
+
+    `own_p` allow for this attribute's comparisons, and `p_family` for the whole budget.
+    """
+    words, step = evidence.words, evidence.step_of(attribute)
     numbers = numbers_of([change.estimate for change in changes], words.confidence)
-    tested = [i for i in range(len(changes)) if np.isfinite(p_family[i])]
-    columns = " or by ".join(sorted(map(words.attribute, evidence.conditions)))
+    tested = sorted(np.flatnonzero(np.isfinite(p_family)).tolist(), key=lambda i: -numbers[i].clarity)
+    name, columns = words.attribute(attribute), " or by ".join(sorted(map(words.attribute, evidence.conditions)))
     finding = partial(Finding, CHANGE_IN_GAP, attribute, question=Question.WHERE)
     if not tested:
-        sentence = f"{words.attribute(attribute)}: this study cannot compare its effects by {columns}."
+        sentence = f"{name}: this study cannot compare its effects by {columns}."
         return [finding(verdict=Verdict.NOT_IDENTIFIED, sentence=sentence)]
-    tested.sort(key=lambda i: -numbers[i].clarity)
+    first = tested[0]
     clearest = {changes[i].standing.column: i for i in reversed(tested) if p_family[i] < evidence.alpha}
     if clearest:
-        level = evidence.alpha * own_p[tested[0]] / max(p_family[tested[0]], 1e-300)  # this family's own budget
+        share = own_p[first] / p_family[first] if p_family[first] else 1.0  # this family's, of the budget
         return [
-            _claim(evidence, attribute, changes[i], numbers[i], step, level, p_family[i])
+            _claim(evidence, attribute, changes[i], numbers[i], evidence.alpha * share, p_family[i])
             for _, i in sorted(clearest.items())
         ]
-    largest, like = max(numbers[i].largest for i in tested), numbers[tested[0]].times(step)
-    verdict = Verdict.SMALL if largest * step < evidence.small else Verdict.UNCLEAR
-    opening = (
-        f"any difference by {columns} is small" if verdict is Verdict.SMALL else f"no clear difference by {columns}"
-    )
-    sentence = (
-        f"{words.attribute(attribute)}: {opening}. The data allow its effects to differ by up to "
-        f"{words.size(largest * step, like)} {words.unit}{_per(changes[0].standing, step)}."
-    )
+    largest = max(numbers[i].largest for i in tested)
+    if largest * evidence.span_of(attribute) < evidence.small:
+        verdict, text = Verdict.SMALL, f"any difference by {columns} is small."
+    elif own_p[first] < evidence.alpha:
+        seen = _in_each_condition(evidence, attribute, changes[first], numbers[first])
+        verdict, text = (
+            Verdict.UNCLEAR,
+            f"unclear whether its effect differs by {columns}. {seen}, but {COULD_BE_CHANCE}.",
+        )
+    else:
+        verdict, text = Verdict.UNCLEAR, f"no clear difference by {columns}."
+    bound = f"{words.size(largest * step, numbers[first].times(step))} {words.unit}"
+    per_step = f" for {each_extra(step)}" if attribute in evidence.numeric else ""
+    sentence = f"{name}: {text} The data allow its effects to differ by up to {bound}{per_step}."
     return [finding(more={"largest": largest}, verdict=verdict, sentence=sentence, p_family=p_family[tested].min())]
 
 
 def _claim(
-    evidence: Evidence, attribute: str, change: Change, numbers: Numbers, step: float, alpha: float, p_family: float
+    evidence: Evidence, attribute: str, change: Change, numbers: Numbers, alpha: float, p_family: float
 ) -> Finding:
-    """Effects are called opposed only if one is clearly above zero and another clearly below, each at `alpha`."""
     words, standing = evidence.words, change.standing
     first, second = change.condition, change.other
     if numbers.estimate < 0 and second is not None:
         first, second, numbers = second, first, numbers.times(-1)
-    effects = dict(zip(standing.effects, numbers_of(list(standing.effects.values()), words.confidence)))
-    clear = [each.estimate for each in effects.values() if each.p_value / 2 * len(effects) < 2 * alpha]
-    opposed = min(clear, default=0) < 0 < max(clear, default=0)
-    listed = list(effects) if len(effects) <= MOST_LISTED else [name for name in (first, second) if name is not None]
-    listed.sort(key=lambda name: -effects[name].estimate)
-
-    column, like = words.attribute(standing.column), numbers.times(step)
-    sizes = [words.size(effects[name].estimate * step, like, signed=True) for name in listed]
-    names = [words.level(standing.column, name) for name in listed]
-    places = [f"{sizes[0]} {words.unit} where {column} is {names[0]}"]
-    places += [f"{size} where it is {name}" for size, name in zip(sizes[1:], names[1:])]
-    between = [words.level(standing.column, name) if name else "the whole sample" for name in (first, second)]
-    difference = "The difference" if len(effects) == 2 else f"The clearest difference, between {in_words(between)},"
+    opposed = _are_opposed(numbers_of(list(standing.effects.values()), words.confidence), alpha)
+    like = numbers.times(evidence.step_of(attribute))
+    between = in_words([words.level(standing.column, name) if name else "the whole sample" for name in (first, second)])
+    difference = "The difference" if len(standing.effects) == 2 else f"The clearest difference, between {between},"
     sentence = (
-        f"{words.attribute(attribute)}: its effect {'reverses with' if opposed else 'depends on'} {column}. "
-        f"{_subject(evidence, attribute, standing, step)} {in_words(places)}. "
+        f"{words.attribute(attribute)}: its effect {'reverses with' if opposed else 'differs by'} "
+        f"{words.attribute(standing.column)}. {_in_each_condition(evidence, attribute, change, numbers)}. "
         f"{difference} is {words.size(like.estimate, like)} {words.interval(like)}."
     )
     return Finding(
@@ -168,13 +163,27 @@ def _claim(
     )
 
 
-def _subject(evidence: Evidence, attribute: str, standing: Standing, step: float) -> str:
+def _are_opposed(effects: Sequence[Numbers], alpha: float) -> bool:
+    """The range test of Piantadosi and Gail (1993), with Bonferroni's bound.
+
+    Of K effects, one is above zero and another below, each with a one-sided p-value under alpha / (K - 1).
+    """
+    clear = [each.estimate for each in effects if each.p_value / 2 * (len(effects) - 1) < alpha]
+    return min(clear, default=0) < 0 < max(clear, default=0)
+
+
+def _in_each_condition(evidence: Evidence, attribute: str, change: Change, like: Numbers) -> str:
+    """``Against “A”, “B” gains 2.8 percentage points where arm is “1” and loses 7.6 where it is “2”``."""
+    words, standing, step = evidence.words, change.standing, evidence.step_of(attribute)
+    effects = {name: each.value * step for name, each in standing.effects.items()}
+    if len(effects) > MOST_LISTED:
+        effects = {name: effect for name, effect in effects.items() if name in (change.condition, change.other)}
+    places: list[str] = []
+    for name, effect in sorted(effects.items(), key=lambda each: (-each[1], each[0])):
+        move = f"{'loses' if effect < 0 else 'gains'} {words.size(abs(effect), like.times(step))}"
+        where = "where it is" if places else f"{words.unit} where {words.attribute(standing.column)} is"
+        places.append(f"{move} {where} {words.level(standing.column, name)}")
     if standing.level is None:
-        return f"{each_extra(step).capitalize()} brings"
-    level = evidence.words.level(attribute, standing.level)
-    other = "the other levels" if standing.versus is None else evidence.words.level(attribute, standing.versus)
-    return f"Against {other}, {level} stands at"
-
-
-def _per(standing: Standing, step: float) -> str:
-    return f" for {each_extra(step)}" if standing.level is None else ""
+        return f"{each_extra(step).capitalize()} {in_words(places)}"
+    other = "the other levels" if standing.versus is None else words.level(attribute, standing.versus)
+    return f"Against {other}, {words.level(attribute, standing.level)} {in_words(places)}"

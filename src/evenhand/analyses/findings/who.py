@@ -17,7 +17,7 @@ from evenhand.analyses.findings.claims import (
 )
 from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.traits import trait_families
-from evenhand.analyses.findings.words import each_extra, round_step
+from evenhand.analyses.findings.words import COULD_BE_CHANCE, each_extra
 from evenhand.analyses.gaps.quantities import SPREAD as EMPLOYERS_SPREAD
 from evenhand.analyses.who.disagreement import SD, SHARE_AFFECTED
 from evenhand.core.context import Condition
@@ -48,14 +48,10 @@ def _disagreement_families(evidence: Evidence, result: Result, anchors: dict[str
 
 def _employer_families(evidence: Evidence, units: Result, anchors: dict[str, str]) -> Iterator[Family]:
     """Whether the gaps from each attribute's anchor differ between the `unit`s of an audit."""
-    records = units.records()
+    records = [r for r in units.records() if r["quantity"] == EMPLOYERS_SPREAD and r["p_value"] is not None]
     for name in dict.fromkeys(record["attribute"] for record in records):
-        spreads = [
-            r
-            for r in records
-            if (r["quantity"], r["attribute"]) == (EMPLOYERS_SPREAD, name) and r["p_value"] is not None
-        ]
-        if spreads and name in anchors:
+        spreads = [record for record in records if record["attribute"] == name]
+        if name in anchors:
             p_values = for_any_anchor(holm(np.array([record["p_value"] for record in spreads])), len(spreads) + 1)
             yield Family(Question.WHO, name, p_values, partial(_describe_employers, evidence, spreads, anchors[name]))
 
@@ -69,7 +65,8 @@ def _describe_employers(
     name, unit = record["attribute"], words.attribute(options.unit)
     numbers = Numbers(record["estimate"], np.nan, record["lower"], record["upper"], record["p_value"])
     gap = f"the gap between {words.level(name, record['level'])} and {words.level(name, anchor)}"
-    if claim := p_family.min() < evidence.alpha:
+    claim = bool(p_family.min() < evidence.alpha)
+    if claim:
         text = f"{gap} differs from one {unit} to another. Net of noise, "
         text += f"its standard deviation over the {record['n']:,} of them is {words.gap(numbers)}."
     else:
@@ -86,7 +83,7 @@ def _describe_employers(
         versus=anchor,
         numbers=numbers,
         p_family=p_family.min(),
-        headline=bool(claim) and evidence.in_focus(name),
+        headline=claim and evidence.in_focus(name),
     )
     return [finding]
 
@@ -98,32 +95,27 @@ def _describe_spread(
     spreads = [record for record in records if record["quantity"] == SD and record["upper"] is not None]
     finding = partial(Finding, SPREAD, name, question=Question.WHO, p_family=p_family[0])
     if np.isnan(p_family[0]) or not spreads:
-        sentence = f"{words.attribute(name)}: this study cannot show whether {words.judges} differ."
-        return [
-            finding(
-                note=test.note,
-                verdict=Verdict.NOT_IDENTIFIED,
-                sentence=f"{sentence} {words.fit(test.note or '')}".strip(),
-            )
-        ]
+        sentence = f"{words.attribute(name)}: this study cannot show whether {words.judges} differ. "
+        sentence += words.fit(test.note or "")
+        return [finding(note=test.note, verdict=Verdict.NOT_IDENTIFIED, sentence=sentence.strip())]
     clearest = min(spreads, key=lambda record: (record["p_value"], record["level"] or ""))
-    level = clearest["level"]
-    step = 1.0 if level else round_step(evidence.spread_of(evidence.study.sample.attribute(name)))
+    level, step = clearest["level"], evidence.step_of(name)
     numbers = Numbers(clearest["estimate"], np.nan, clearest["lower"], clearest["upper"], test.more["p_value"])
     what = f"the effect of {each_extra(step)}"
     if level and anchor:
         what = f"the gap between {words.level(name, level)} and {words.level(name, anchor)}"
+    varies = f"From one to another, {what} varies with a standard deviation of {words.gap(numbers.times(step))}"
     if p_family[0] >= evidence.alpha:
         largest = max(record["upper"] for record in spreads)
-        small = largest * evidence.span_of(name) < evidence.small
-        opening = f"{words.judges} hardly differ" if small else f"no clear sign that {words.judges} differ"
-        sentence = f"{words.attribute(name)}: {opening}. {_spread_allowed(evidence, name, largest)}"
-        verdict = Verdict.SMALL if small else Verdict.UNCLEAR
-        return [finding(more={"largest": largest}, verdict=verdict, sentence=sentence)]
-    sentence = (
-        f"{words.attribute(name)}: {words.judges} differ. From one to another, {what} varies with a standard deviation "
-        f"of {words.gap(numbers.times(step))}."
-    )
+        allowed = _spread_allowed(evidence, name, largest)
+        if largest * evidence.span_of(name) < evidence.small:
+            verdict, text = Verdict.SMALL, f"{words.judges} hardly differ. {allowed}"
+        elif numbers.lower > 0:
+            verdict, text = Verdict.UNCLEAR, f"unclear whether {words.judges} differ. {varies}, but {COULD_BE_CHANCE}."
+        else:
+            verdict, text = Verdict.UNCLEAR, f"no clear sign that {words.judges} differ. {allowed}"
+        return [finding(more={"largest": largest}, verdict=verdict, sentence=f"{words.attribute(name)}: {text}")]
+    sentence = f"{words.attribute(name)}: {words.judges} differ. {varies}."
     shares = [r["lower"] for r in records if r["quantity"] == SHARE_AFFECTED and r["level"] == level and r["lower"]]
     if shares and shares[0] >= WORTH_QUOTING:
         sentence += f" At least {int(100 * shares[0])}% of {words.judges} are swayed by it, one way or the other."
@@ -140,15 +132,14 @@ def beside_known_differences(evidence: Evidence, rows: Sequence[Finding]) -> Ite
     for row in rows:
         if row.quantity == SPREAD and row.attribute in known and "largest" in row.more:
             name = str(row.attribute)
-            opening = f"{words.attribute(name)}: how widely {words.judges} differ in all is unclear."
+            opening = f"{words.attribute(name)}: how widely {words.judges} differ overall is unclear."
             sentence = f"{opening} {_spread_allowed(evidence, name, row.more['largest'])}"
             row = replace(row, verdict=Verdict.UNCLEAR, sentence=sentence)
         yield row
 
 
 def _spread_allowed(evidence: Evidence, attribute: str, largest: float) -> str:
-    words, numeric = evidence.words, evidence.numeric.get(attribute)
-    step = round_step(evidence.spread_of(numeric)) if numeric else 1.0
-    per_step = f", for {each_extra(step)}" if numeric else ""
+    words, step = evidence.words, evidence.step_of(attribute)
+    per_step = f", for {each_extra(step)}" if attribute in evidence.numeric else ""
     size = f"{words.size(largest * step)} {words.unit}"
     return f"The data allow a standard deviation between them of up to {size}{per_step}."

@@ -11,6 +11,8 @@ from evenhand.core.context import Context
 from evenhand.study.study import Study
 
 CHANCE_OF_YES = "is the stated chance of a yes"
+COULD_BE_CHANCE = "among this study's many comparisons that could be chance"
+NARROW_INTERVAL = 0.005  # a share whose interval is narrower than this gets a second decimal
 ROUNDS_AWAY = 0.005  # a share this far outside its range is quoted as 0% or 100%
 AUDIT_ATTRIBUTES = 4  # with more, and one set of profiles for each respondent, it is more likely a vignette survey
 # What a respondent column is called, and the singular and plural that its name implies.
@@ -77,14 +79,28 @@ class Words:
     def unit(self) -> str:
         return "percentage points" if self.fare else f"points of {self.outcome}"
 
+    @property
+    def measure(self) -> str:
+        """What the rates are, as in "the share that are chosen"."""
+        if self.fare == CHANCE_OF_YES:
+            return "the stated chance of a yes"
+        return f"the share that {self.fare}" if self.fare else "the mean"
+
+    def moves(self, up: bool) -> str:
+        """``raises the share that are chosen``. `up` is the direction of favour."""
+        rises = not up if self.flipped and self.fare else up
+        return f"{'raises' if rises else 'lowers'} {self.measure}"
+
     def fit(self, text: str) -> str:
         """One of our own sentences, with the study's word for those who answered. A quoted name is left alone."""
 
         def replaced(match: re.Match[str]) -> str:
             word = self.judges if match["plural"] else self.judge
+            if match["who"]:
+                word += match["who"] if self.judge == "respondent" else " that"
             return word.capitalize() if match[0][0].isupper() else word
 
-        return re.sub(r"(?<![\w'“])(?<!clustered by )[Rr]espondent(?P<plural>s)?\b", replaced, text)
+        return re.sub(r"(?<![\w'“])(?<!clustered by )[Rr]espondent(?P<plural>s)?(?P<who> who)?\b", replaced, text)
 
     def attribute(self, name: str) -> str:
         return self.context.column_label(name)
@@ -109,7 +125,7 @@ class Words:
         if not self.fare:
             return f"a mean of {self.rate(own, like)} against {self.rate(other, like)}"
         if not self.possible(own, other):
-            return "read this as rough, since the adjustment takes one of the two rates outside 0 to 100%"
+            return "a rough figure, since holding the other attributes fixed takes one rate outside 0 to 100%"
         return f"{self.rate(own, like)} {self.fare}, against {self.rate(other, like)}"
 
     def possible(self, *rates: float) -> bool:
@@ -124,7 +140,7 @@ class Words:
 
     def _decimals(self, like: Numbers | None, value: float) -> int:
         if self.fare:
-            return 1 if like is None or not like.upper - like.lower < 0.005 else 2
+            return 2 if like and like.upper - like.lower < NARROW_INTERVAL else 1
         return decimals_for(abs(value) if like is None else like.upper - like.lower)
 
 
@@ -157,6 +173,7 @@ def decimals_for(width: float) -> int:
 
 def round_step(spread: float) -> float:
     """The largest power of ten within two standard deviations: a step in a number that a reader can picture."""
+    # The 0.01 keeps a balanced attribute of two values from losing its step to rounding.
     return 10.0 ** math.floor(math.log10(2.01 * spread)) if spread > 0 else 1.0
 
 

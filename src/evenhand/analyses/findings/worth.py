@@ -44,7 +44,8 @@ def worth_of(evidence: Evidence, attribute: str, gap: Estimate) -> Worth | None:
     value, lower, upper = (written(each, min(decimals_for(min(width, abs(each))), 6)) for each in (ratio, *interval))
     limits = f"({100 * words.confidence:g}% interval {lower} to {upper})"
     if best.levels is None:
-        sentence = f"The gap is as much as a difference of {value} in {name} {limits}."
+        change = "rise" if best.effect.value > 0 else "fall"
+        sentence = f"The gap is worth as much as a {change} of {value} in {name} {limits}."
     else:
         better, worse = (words.level(best.attribute, level) for level in best.levels)
         sentence = f"The gap is {value} times what {better} gains over {worse} in {name} {limits}."
@@ -64,8 +65,8 @@ def _yardsticks(evidence: Evidence) -> list[Yardstick]:
         elif name in evidence.credentials:
             levels = evidence.levels(name)
             means = {level: mean.value for level, mean in levels.means.items() if mean}
-            ends = (max(means, key=means.__getitem__), min(means, key=means.__getitem__)) if len(means) > 1 else None
-            if ends and (effect := levels.contrast(*ends)):
+            ends = max(means, key=means.__getitem__, default=""), min(means, key=means.__getitem__, default="")
+            if len(means) > 1 and (effect := levels.contrast(*ends)):
                 found.append(Yardstick(name, effect, ends))
     return found
 

@@ -16,6 +16,7 @@ from evenhand.core.rows import Record
 from evenhand.present.figures.canvas import (
     COLOURS,
     GREYS,
+    GUIDE,
     LINE,
     MARKERS,
     Look,
@@ -26,6 +27,7 @@ from evenhand.present.figures.canvas import (
     wrapped,
 )
 from evenhand.present.figures.facets import effect_label, facet, panel_titles, share_out
+from evenhand.present.tables.cells import NEARLY_ONE
 from evenhand.present.wording import cell_label, probability
 
 HATCHES = ("", "////", "....")
@@ -96,9 +98,9 @@ def histograms(
     def draw(i: int, axes: Axes) -> None:
         heights, edges = np.histogram(draws[i], 30 if draws[i].size < 3000 else 40)
         axes.stairs(heights, edges, fill=True, color=look.ink(int(look.grey)))
-        axes.axvline(0, color="#333333", linewidth=0.6, linestyle=(0, (3, 2)))
+        axes.axvline(0, **GUIDE)
         axes.set_ylim(0, 1.3 * heights.max())
-        text = f"P(> 0) {probability(min(float(np.mean(draws[i] > 0)), 0.9999))}"
+        text = f"P(> 0) {probability(min(float(np.mean(draws[i] > 0)), NEARLY_ONE))}"
         axes.text(1, 1, text, transform=axes.transAxes, ha="right", va="top", size=7, bbox={"color": "white", "pad": 0})
 
     return small_multiples([title_of(context, row) for row in rows], look, x_label, draw)
@@ -152,7 +154,7 @@ def lines(
             axes.plot(at, estimate, **each)
             axes.fill_between(at, lower, upper, color=each["color"], alpha=0.15, linewidth=0)
         if guide is not None:
-            axes.axhline(guide, color="#777777", linewidth=0.6, linestyle=(0, (3, 2)))
+            axes.axhline(guide, **GUIDE)
         if log_x:
             ticks = sorted({row[x] for row in rows})[:: 1 if look.width > 5 else 3]
             axes.set_xscale("log")
@@ -193,6 +195,6 @@ def ranked(context: Context, rows: Sequence[Record], look: Look, unit: str, alph
         axes.vlines(rank, low, high, color=look.ink(0), alpha=0.4, linewidth=0.8)
         for mark, values, chosen in zip(marks, (raw, shrunk, shrunk), (rank > 0, ~(q < alpha), q < alpha)):
             axes.plot(rank[chosen], values[chosen], linestyle="", **mark)
-        axes.axhline(0, color="#777777", linewidth=0.6, linestyle=(0, (3, 2)))
+        axes.axhline(0, **GUIDE)
         axes.set_ylabel("Gap")
     return figure

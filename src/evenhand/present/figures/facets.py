@@ -13,6 +13,7 @@ from evenhand.present.wording import name_of
 
 INDEX = "\0index"  # a record's key for its place in the table, which no column can be named
 UNIT = "\0unit"  # its key for what it is measured in: rows that differ there share no axis unless they must
+SCALE = "\0scale"  # its key for a scale of its own, such as a variable's: each gets a row of panels
 MOST_COLUMNS = 4
 
 
@@ -39,7 +40,7 @@ class Facet:
                 parts.append(f"{self.context.column_label(name)}: {text}" if named else text)
             elif value is not None and name == "versus":
                 parts.append(f"against {self.context.condition_label(value)}")
-            elif value is not None:
+            elif value is not None and name != SCALE:
                 parts.append(value.display if name == "quantity" else clean(value))
         return ", ".join(parts)
 
@@ -66,6 +67,8 @@ def share_out(context: Context, rows: Sequence[Record], look: Look, colours: boo
             free.remove("colour")
         role = free[0] if free else "row"
         placed[role].insert(0, name)
+    if SCALE in rows[0]:
+        placed["row"].append(SCALE)
     colour, row, column = (facet(context, rows, placed[role]) for role in ("colour", "row", "column"))
     return colour, row, column
 

@@ -6,7 +6,7 @@ from matplotlib.patches import Patch
 
 from evenhand.core.result import Result
 from evenhand.core.rows import Record
-from evenhand.present.figures.canvas import Look, panels
+from evenhand.present.figures.canvas import GUIDE, Look, panels
 from evenhand.present.figures.facets import INDEX, effect_label, share_out
 from evenhand.present.tables.cells import NEARLY_ONE
 from evenhand.present.wording import probability
@@ -46,7 +46,7 @@ def histogram_grid(result: Result, rows: list[Record], look: Look) -> Figure:
         heights = np.histogram(draws[row[INDEX]], edges)[0]
         axes.stairs(heights, edges, fill=True, color=look.ink(colour.index(row)), alpha=0.6, linewidth=0)
         if row.get("prob_positive") is not None and not colour.names:
-            axes.axvline(0, color="#333333", linewidth=0.6, linestyle=(0, (3, 2)), ymax=0.78)
+            axes.axvline(0, **GUIDE, ymax=0.78)
             share = f"P(> 0) {probability(min(row['prob_positive'], NEARLY_ONE))}"
             axes.text(0.5, 1, share, transform=axes.transAxes, ha="center", va="top", size=7)
     for axes in figure.axes:

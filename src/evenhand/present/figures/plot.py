@@ -6,7 +6,6 @@ from types import ModuleType
 
 from matplotlib.figure import Figure
 
-from evenhand.analyses.regress.quantities import COEFFICIENT
 from evenhand.analyses.shared.terms import INTERCEPT
 from evenhand.core.errors import SettingsError, listing
 from evenhand.core.labels import find
@@ -88,8 +87,8 @@ def _rows(result: Result, names: Sequence[str] | None, drawer: ModuleType) -> li
         wanted = [find(name, present, "quantity") for name in names]
     else:
         usual = getattr(drawer, "QUANTITIES", [name for name, each in present.items() if each.drawn or traces])
-        if fits.is_regression(result) and not fits.all_have_marginal_effects(result):
-            usual = [COEFFICIENT.name]
+        if fits.is_regression(result):
+            usual = fits.quantities_to_draw(result)
         choices = ([name for name in choice if name in present] for choice in (selected, usual, list(present)[:1]))
         wanted = next(choice for choice in choices if choice)
     if len({present[name].scale is Scale.LOG for name in wanted}) > 1:

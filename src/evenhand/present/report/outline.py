@@ -77,7 +77,7 @@ class Outline:
     answer
         The first screen.
     reword
-        Puts the titles and notes of tables into the study's own words.
+        Puts the titles, feet and notes of tables into the study's own words.
     """
 
     title: str
@@ -89,9 +89,10 @@ class Outline:
     reword: Callable[[str], str] = str
 
     def table(self, grid: Grid, most: int) -> Table:
-        """A grid's first rows, laid out. Its result's notes stand apart, once for each analysis."""
+        """A grid's first rows, laid out. Its result's notes are blocks of their own."""
         table = lay_out(grid.result, most=most, result_notes=False)
-        return replace(table, title=self.reword(table.title), notes=list(map(self.reword, table.notes)))
+        foot = [line._replace(cells=[self.reword(line.cells[0]), *line.cells[1:]]) for line in table.foot]
+        return replace(table, title=self.reword(table.title), foot=foot, notes=list(map(self.reword, table.notes)))
 
     def blocks(self) -> Iterator[Block]:
         """Every block, those inside folded ones too."""

@@ -8,7 +8,7 @@ from evenhand.present.figures.canvas import Look
 from evenhand.present.figures.drawers import gaps
 
 KIND = gaps.KIND
-QUANTITIES = ("gap", "slope")
+QUANTITIES = ("gap", "slope", "bend")
 
 
 def draw(result: Result, rows: list[Record], look: Look) -> Figure:
