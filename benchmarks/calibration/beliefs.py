@@ -16,6 +16,7 @@ GAPS = ("prior_gap", "updating_gap", "average_gap")
 BETWEEN_CLASSES = ("average_gap_difference", "updating_difference", "prior_gap_difference")
 ALIKE = np.array([[0.85, 0.5], [0.85, 0.5]])  # each group's qH and qL
 UNEQUAL = np.array([[0.85, 0.5], [0.73, 0.66]])
+SLIGHTLY_UNEQUAL = np.array([[0.85, 0.5], [0.82, 0.56]])  # an updating gap of -0.46
 AT_MOST_NOMINAL = (0, 6.5)
 
 
@@ -122,6 +123,14 @@ def unequal_updating(seed):
         yield "The same: found, where the linear model finds it", Event(claimed(result, "updating_gap"), (85, 100))
     for label, each in (("", result), (", by class of voter", eh.beliefs(frame, **VOTES, by="voter_race"))):
         yield f"The same: the prior's part{label}", known(only(each.part("counterfactual"), "prior_part"), 0)
+
+
+@case(400)
+def small_updating_gap(seed):
+    frame = games(seed, 39, aguero(SLIGHTLY_UNEQUAL))
+    if claimed(eh.beliefs(frame, **VOTES, paper=True), "updating_gap"):
+        found = Event(claimed(eh.beliefs(frame, **VOTES), "updating_gap"), (85, 100))
+        yield "`beliefs`, 39 games, an updating gap of 0.46: found, where the linear model finds it", found
 
 
 @case(100)

@@ -95,6 +95,18 @@ def fixed_sets(seed):
 
 
 @case(200)
+def task_order(seed):
+    rng, (who, task) = np.random.default_rng(seed), np.indices((300, 6)).reshape(2, -1)
+    race, job = rng.random(len(who)) < np.where(task < 2, 0.85, 0.35), rng.random(len(who)) < 0.5
+    y = 0.5 * (task < 2) + 0.5 * job + rng.normal(size=300)[who] + rng.normal(size=len(who))
+    frame = pl.DataFrame(
+        {"id": who, "task": task, "y": y, "race": np.where(race, "b", "a"), "job": np.where(job, "b", "a")}
+    )
+    effects = {"race": [0, 0], "job": [0, 0.5]}
+    yield "`partworths`, ratings that drift, a level that comes early", known(fit(frame, effects).table, effects)
+
+
+@case(200)
 def rankings(seed):
     frame = choices(seed, 60, 3, EFFECTS, profiles=5)
     yield (

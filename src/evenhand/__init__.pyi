@@ -118,9 +118,10 @@ def amce(
     """The effect of each level on the outcome, against its attribute's reference level.
 
     One least-squares regression on all attributes is fitted in each `by` cell, with clustered errors. Attributes
-    that the design restricts, or that `interactions` names, are fully crossed, and their effects are averaged with
-    equal weight over the strata in which both levels occur. For a fixed set of choice tasks, or conditions that
-    differ in allowing ties, a conditional logit is averaged over the full factorial instead.
+    that the design restricts, or that `interactions` names, are fully crossed, and their effects are averaged over
+    the strata in which both levels occur: with equal weight, unless some strata are nearly empty. For a fixed set of
+    choice tasks, or conditions that differ in allowing ties, a conditional logit is averaged over the full factorial
+    instead.
 
     Parameters
     ----------
@@ -243,8 +244,8 @@ def gaps(
 ) -> Gaps:
     """Rates by group, with differences and ratios against the reference and impact ratios against the most selected.
 
-    Groups are compared within whatever they are associated with: other attributes, `strata` and the size of the choice
-    set. Errors are clustered by the respondent, which in an audit is the vacancy or the model's run.
+    Groups are compared within whatever they are associated with: other attributes, their rivals', `strata` and the size
+    of the choice set. Errors are clustered by the respondent, which in an audit is the vacancy or the model's run.
 
     Parameters
     ----------
@@ -685,7 +686,8 @@ def regress(
     Returns
     -------
     Estimates
-        Quantities "coefficient" and "marginal_effect"; with several formulas, a column "model".
+        Quantities "coefficient" and "marginal_effect"; with several formulas, a column "model". A logit that absorbs
+        small groups also has "conditional_coefficient", which is free of the bias that they cause.
         ``method["models"]`` has each fit's rows, clusters, fixed effects, log-likelihood and (pseudo) R-squared.
     """
 
@@ -1102,8 +1104,9 @@ def power(
     -------
     Result
         Quantity "power", with its Monte Carlo error; the column "of" names what is tested, "effect" is its mean
-        estimate and "detectable" the least size with the `target` power. Among significant runs, "sign_error" is the
-        share with the wrong sign and "exaggeration" the mean overstatement. Quantity "power_curve" is by "respondents".
+        estimate and "detectable" the least size of that sign with the `target` power. Among significant runs,
+        "sign_error" is the share with the wrong sign and "exaggeration" the mean overstatement. Quantity
+        "power_curve" is by "respondents".
     """
 
 def screen(
@@ -1188,8 +1191,8 @@ def screen(
     Returns
     -------
     Result
-        That of `gaps`, with errors that count names and documents as samples. With `dry_run`, the quantity
-        "detectable", and ``method["sample_prompts"]``.
+        That of `gaps`, with errors that count names and documents as samples. It prints as each protected
+        attribute's differences. With `dry_run`, the quantity "detectable", and ``method["sample_prompts"]``.
     """
 
 def init(

@@ -44,6 +44,19 @@ def test_the_detectable_effect_has_its_power_with_few_names():
     assert at_detectable["estimate"] == pytest.approx(0.8, abs=0.1)
 
 
+def test_the_detectable_effect_does_not_follow_the_planned_one():
+    """An AMCE near one half has a far smaller error than one that can just be detected."""
+    small, huge = (plan(respondents=40, effects={"gender": {"Man": effect}}) for effect in (-0.5, -4))
+    small, huge = (one(eh.power(each, runs=100), quantity="power", level="Man") for each in (small, huge))
+    assert huge["detectable"] == pytest.approx(small["detectable"], rel=0.12)
+
+
+def test_no_gap_is_detectable_that_would_take_a_rate_below_zero():
+    keys = {"design": "audit", "respondents": 100, "base_rate": 0.02, "effects": {"race": {"B": -1}}}
+    row = one(eh.power(eh.Study(levels=RACE, simulate=keys), runs=50), quantity="power")
+    assert row["detectable"] is None and "No detectable size" in row["note"]
+
+
 def test_a_pilot_of_ratings_is_refused_with_what_to_do(tmp_path):
     eh.save(eh.partworths(eh.simulate(plan(answer="score", profiles=1)).study), tmp_path / "pilot.json")
     with pytest.raises(eh.SettingsError, match='is of ratings.*answer = "score"'):
@@ -93,7 +106,10 @@ def test_the_power_of_agueros_design():
 
     stereotype, flat = power({"prior": 0.69}), power({"q_high": 0.73, "q_low": 0.66})
     assert one(stereotype, of="prior_gap")["estimate"] == pytest.approx(0.12, abs=0.06)
-    assert one(stereotype, of="prior_gap")["detectable"] == pytest.approx(2.6, abs=0.4)
+    # At 2.8 errors, a prior gap of 2.6, one group draws nearly every vote, and the power is about 15%.
+    assert one(stereotype, of="prior_gap")["detectable"] is None
+    assert one(stereotype, of="prior_gap")["note"].startswith("No detectable size")
+    assert one(flat, of="updating")["detectable"] == pytest.approx(one(flat, of="updating")["effect"], rel=0.2)
     assert one(stereotype, of="equal_performance_gap", given="2 of 3")["estimate"] > 0.98
     assert one(flat, of="updating")["estimate"] == pytest.approx(0.76, abs=0.08)
     assert one(flat, of="updating_gap")["estimate"] > 0.98

@@ -59,3 +59,8 @@ class Plan:
         """Per respondent, over all conditions."""
         each = self.options.tasks if self.options.design == "conjoint" else 1
         return each * math.prod(len(self.factors[name].levels) for name in self.within)
+
+    @property
+    def rows_each(self) -> int:
+        """Per respondent, vacancy or game. Each player of a game judges all of them."""
+        return self.tasks * self.profiles * (self.profiles if self.options.design == "votes" else 1)

@@ -17,6 +17,7 @@ from evenhand.core.quantity import ZERO_TO_ONE, Quantity
 from evenhand.core.result import Result
 from evenhand.core.rows import Row, Status, long_table
 from evenhand.numerics.proportions import wilson
+from evenhand.planning.detectable import Detector
 from evenhand.planning.formula import row_variance
 from evenhand.planning.plan import Plan
 from evenhand.planning.read import read_plan
@@ -40,6 +41,7 @@ MOST_RESPONDENTS = 10**9
 CLEAR_EFFECT = 3.5  # Monte Carlo errors; a mean estimate nearer zero than this may well be no effect
 USUAL_PERFORMANCE = 0.95  # share of games' studies that must see a performance for its gap to be listed
 NO_EFFECT = "No effect that the runs can tell from zero, so this is about the rate of false positives."
+UNDETECTABLE = "No detectable size: with this many respondents, none that a plan can hold has the target power."
 FEW_NAMES = "No curve: the number of names limits the power, whatever the respondents. Run other sizes."
 
 Curve = Callable[[float], float]  # the power at a multiple of the planned size
@@ -65,8 +67,9 @@ def power(study: Study, options: PowerOptions) -> Result:
     -------
     Result
         Quantity "power", with its Monte Carlo error; the column "of" names what is tested, "effect" is its mean
-        estimate and "detectable" the least size with the `target` power. Among significant runs, "sign_error" is the
-        share with the wrong sign and "exaggeration" the mean overstatement. Quantity "power_curve" is by "respondents".
+        estimate and "detectable" the least size of that sign with the `target` power. Among significant runs,
+        "sign_error" is the share with the wrong sign and "exaggeration" the mean overstatement. Quantity
+        "power_curve" is by "respondents".
 
     Examples
     --------
@@ -118,45 +121,43 @@ def power(study: Study, options: PowerOptions) -> Result:
 
 def _by_simulation(plan: Plan, results: Sequence[Run], confidence: float, goal: float) -> Iterator[Row]:
     runs, done = len(results), [each for each in results if not each.failure]
+    detector = Detector(plan, goal, runs)
     for target, times in Counter(target for each in done for target in (*each.tested, *each.untested)).items():
         if target.at_performance and times < USUAL_PERFORMANCE * len(done):
             continue
         tested = [each.tested[target] for each in done if target in each.tested]
         if len(tested) >= 2:
-            yield from _simulated_rows(plan, target, tested, runs, confidence, goal)
+            yield from _simulated_rows(detector, target, tested, confidence)
             continue
         reasons = Counter(each.untested.get(target, "The level did not occur.") for each in done)
         reason = reasons.most_common(1)[0][0]
         if _same_signals(plan):
             reason += " No size will do: vary the number of signals, as signals = [0, 6]."
-        row = _row(POWER, target, reason, respondents=plan.options.respondents, failed=runs - len(tested))
+        row = _row(POWER, target, [reason], respondents=plan.options.respondents, failed=runs - len(tested))
         row.status = Status.NOT_ESTIMABLE
         yield row
 
 
-def _simulated_rows(
-    plan: Plan, target: Target, tested: list[Tested], runs: int, confidence: float, goal: float
-) -> Iterator[Row]:
+def _simulated_rows(detector: Detector, target: Target, tested: list[Tested], confidence: float) -> Iterator[Row]:
     """The share of runs that reject, with the errors of sign and magnitude of Gelman and Carlin (2014)."""
-    estimate, error, p_value, margin = np.array(tested).T
+    plan, runs = detector.plan, detector.runs
+    estimate, error, p_value, _ = np.array(tested).T
     critical, significant = ndtri((1 + confidence) / 2), p_value < 1 - confidence
-    effect, spread = estimate.mean(), estimate.std(ddof=1)
+    effect = estimate.mean()
+    clear = abs(effect) > CLEAR_EFFECT * estimate.std(ddof=1) / len(tested) ** 0.5
     rate, low, high = wilson(significant.sum() / runs, runs, critical)
     numbers = {"estimate": rate, "std_error": (rate * (1 - rate) / runs) ** 0.5, "lower": low, "upper": high}
-    if plan.options.design == "votes":  # margins there move with the effect, so this is only Bloom's (1995) rule
-        detectable = (critical + ndtri(goal)) * spread
-    else:  # a run detects d, of either sign, if d + noise passes its own margin, which allows for few clusters
-        noise = estimate - effect
-        detectable = np.quantile([margin - noise, margin + noise], goal, method="inverted_cdf")
+    detectable = detector.size(target, tested, (int(np.sign(effect)),) if clear else (-1, 1))
     numbers |= {"effect": effect, "detectable": detectable, "failed": runs - len(tested)}
-    if abs(effect) <= CLEAR_EFFECT * spread / len(tested) ** 0.5:
-        yield _row(POWER, target, NO_EFFECT, respondents=plan.options.respondents, **numbers)
+    notes = [] if detectable else [UNDETECTABLE]
+    if not clear:
+        yield _row(POWER, target, [NO_EFFECT, *notes], respondents=plan.options.respondents, **numbers)
         return
     if significant.any():
         numbers["sign_error"] = np.mean(estimate[significant] * effect < 0)
         numbers["exaggeration"] = np.abs(estimate[significant] / effect).mean()
     if plan.options.name_sd:
-        yield _row(POWER, target, FEW_NAMES, respondents=plan.options.respondents, **numbers)
+        yield _row(POWER, target, [FEW_NAMES, *notes], respondents=plan.options.respondents, **numbers)
         return
 
     # Each run's z comes from its p-value, which allows for few clusters, except far out, where that underflows.
@@ -167,7 +168,7 @@ def _simulated_rows(
         """At m times the size, a run's z keeps its noise and gains (sqrt(m) - 1) effect / error."""
         return float((np.abs(z + effect / error * (multiple**0.5 - 1)) > critical).sum() / runs)
 
-    yield from _with_curve(plan, target, numbers, curve, goal)
+    yield from _with_curve(plan, target, numbers, curve, detector.goal, notes)
 
 
 def _same_signals(plan: Plan) -> bool:
@@ -201,12 +202,15 @@ def _by_formula(plan: Plan, confidence: float, goal: float) -> Iterator[Row]:
         wins = expit(effects[:, None] - effects) @ shares
         for level in np.flatnonzero(shares)[1:]:
             effect = wins[level] - wins[0]
-            error = (row_variance(effect) * (1 / shares[0] + 1 / shares[level]) / 2 / rows) ** 0.5
+            per_variance = (1 / shares[0] + 1 / shares[level]) / 2 / rows
+            error = (row_variance(effect) * per_variance) ** 0.5
+            # The detectable d solves d^2 = k row_variance(d), where row_variance(d) = (1 - d^2) / 2.
+            k = (critical + ndtri(goal)) ** 2 * per_variance
             curve = partial(_normal_power, abs(effect) / error, critical)
-            numbers = {"estimate": curve(1), "effect": effect, "detectable": (critical + ndtri(goal)) * error}
+            numbers = {"estimate": curve(1), "effect": effect, "detectable": (k / (2 + k)) ** 0.5}
             target = Target("amce", name, plan.factors[name].levels[level])
             if effects[level] == effects[0]:
-                yield _row(POWER, target, NO_EFFECT, respondents=plan.options.respondents, **numbers)
+                yield _row(POWER, target, [NO_EFFECT], respondents=plan.options.respondents, **numbers)
             else:
                 yield from _with_curve(plan, target, numbers, curve, goal)
 
@@ -215,16 +219,17 @@ def _normal_power(z: float, critical: float, multiple: float) -> float:
     return float(ndtr(z * multiple**0.5 - critical) + ndtr(-z * multiple**0.5 - critical))
 
 
-def _with_curve(plan: Plan, target: Target, numbers: dict[str, float], curve: Curve, goal: float) -> Iterator[Row]:
+def _with_curve(
+    plan: Plan, target: Target, numbers: dict[str, float], curve: Curve, goal: float, notes: Sequence[str] = ()
+) -> Iterator[Row]:
     size = plan.options.respondents
     needed = bisect_left(range(MOST_RESPONDENTS), goal, lo=1, key=lambda count: curve(count / size))
     enough = needed if needed < MOST_RESPONDENTS else None
-    yield _row(POWER, target, None, respondents=size, **numbers, respondents_needed=enough)
+    yield _row(POWER, target, notes, respondents=size, **numbers, respondents_needed=enough)
     for count in dict.fromkeys(max(2, round(size * multiple)) for multiple in CURVE):
-        yield _row(POWER_CURVE, target, None, respondents=count, estimate=curve(count / size))
+        yield _row(POWER_CURVE, target, (), respondents=count, estimate=curve(count / size))
 
 
-def _row(quantity: Quantity, target: Target, note: str | None, **numbers: float | None) -> Row:
-    return Row(
-        quantity, target.attribute, target.level, (), note, {"of": target.quantity, "given": target.given, **numbers}
-    )
+def _row(quantity: Quantity, target: Target, notes: Sequence[str], **numbers: float | None) -> Row:
+    more = {"of": target.quantity, "given": target.given, **numbers}
+    return Row(quantity, target.attribute, target.level, (), " ".join(notes) or None, more)

@@ -135,7 +135,7 @@ def _check_tasks(options: SimulateOptions, answer: Answer, profiles: int) -> Non
 
 def _check_sizes(plan: Plan) -> None:
     options = plan.options
-    rows = options.respondents * plan.tasks * plan.profiles * (plan.profiles if options.design == "votes" else 1)
+    rows = options.respondents * plan.rows_each
     limits.check(rows, limits.ROWS, "rows in the planned study", "Plan fewer respondents or tasks.")
     if options.decks > options.respondents:
         raise SettingsError("There are more decks than respondents to see them. Plan fewer decks.")

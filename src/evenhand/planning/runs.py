@@ -39,6 +39,7 @@ class Target(NamedTuple):
     level: str
     given: str | None = None
     at_performance: bool = False  # a gap at one number of right answers, which not every game sees
+    condition: tuple[str, str] | None = None  # of a difference between conditions: the column and the first level
 
 
 class Tested(NamedTuple):
@@ -76,6 +77,7 @@ def run_all(plan: Plan, options: PowerOptions) -> list[Run]:
 
 
 def run_batch(plan: Plan, numbers: Sequence[int]) -> list[Run]:
+    """The runs that have these numbers."""
     keys, runs = study_keys(plan), []
     with one_blas_thread():
         for number in numbers:
@@ -106,7 +108,8 @@ def _record(run: Run, result: Result, quantities: set[str], condition: str | Non
         given = [f"{condition}: {line[condition]} minus {line['versus']}"] if condition else []
         if at_performance:
             given.append(f"{line['successes']} of {line['trials']}")
-        target = Target(row.quantity.name, line["attribute"], line["level"], ", ".join(given) or None, at_performance)
+        where = ", ".join(given) or None, at_performance, (condition, line[condition]) if condition else None
+        target = Target(row.quantity.name, line["attribute"], line["level"], *where)
         if line["p_value"] is None:
             run.untested[target] = line["note"] or "No test."
         else:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from evenhand.analyses.beliefs import quantities as q
@@ -59,6 +58,8 @@ def prior_gap_bounds(own: float, reference: float, at_zero: float, trials: float
 
 def anchored(gaps: list[Estimate], shares: np.ndarray, anchor: float) -> list[Estimate]:
     """Prior log-odds c + gap_j, for the one c at which sum share_j expit(c + gap_j) is `anchor`."""
+    from scipy.optimize import brentq
+
     values = np.array([gap.value for gap in gaps])
     low, high = logit(anchor) - values.max() - 1, logit(anchor) - values.min() + 1
     level = brentq(lambda c: shares @ expit(c + values) - anchor, low, high)
