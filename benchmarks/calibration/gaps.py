@@ -108,9 +108,10 @@ def unlike_rivals(seed):
         "The same: sets of four": audits.strong_rivals(rng, 4),
         "The same: the best two of four": audits.strong_rivals(rng, 4, gaps={"top": 2}),
         "`gaps`, head to head, with degrees tied to groups": audits.head_to_head_with_degrees(rng),
+        "`gaps`, two like groups of which one meets a weak third": audits.unlike_opponents(rng),
     }
     for label, study in studies.items():
-        yield label, of_group(eh.gaps(study), "difference", 0.0)
+        yield label, of_group(eh.gaps(study), "difference", 0.0).filter(level="1")
 
 
 @case(1000)

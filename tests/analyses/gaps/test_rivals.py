@@ -37,8 +37,7 @@ def test_rivals_that_only_one_group_meets_give_a_reason(rng):
 
 def test_meeting_a_weak_third_group_makes_no_gap(rng):
     study = audits.unlike_opponents(rng, 6000)
-    row = gap(study)
-    assert gap(study, adjust=False)["p_value"] < 1e-6 and (row["estimate"] is None or row["p_value"] > 0.01)
+    assert gap(study, adjust=False)["p_value"] < 1e-6 and gap(study)["p_value"] > 0.01
 
 
 @pytest.mark.parametrize("ties", [True, False])
