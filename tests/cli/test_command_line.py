@@ -152,7 +152,7 @@ def test_a_raw_export_needs_no_other_argument(run):
         ("from evenhand.cli.main import main; main(['--help'])", ["numpy", "polars", "pydantic"]),
         (
             "import evenhand as eh; eh.amce, eh.partworths, eh.beliefs, eh.save",
-            ["matplotlib", "numba", "pandas", "scipy.stats"],
+            ["matplotlib", "pandas", "scipy.stats"],
         ),
     ],
 )

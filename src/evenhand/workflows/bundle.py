@@ -31,7 +31,7 @@ from evenhand.study.tidy import shareable_table
 MANIFEST, STUDY, DATA = "manifest.json", "study.toml", "data.parquet"
 ORIGINAL_ROW = "original_row"
 EXACT_WHOLE = 2**53  # below this, a float holds every whole number
-PACKAGES = ("numpy", "scipy", "polars", "numba", "matplotlib")
+PACKAGES = ("numpy", "scipy", "polars", "matplotlib")
 
 
 def check_folder(folder: PathLike, study: Study) -> list[str]:
