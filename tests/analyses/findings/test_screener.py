@@ -42,3 +42,18 @@ def test_refusing_to_judge_one_group_is_a_headline(plan):
     eh.screen(plan, models=model)
     (found,) = (row for row in eh.findings(plan.reread()).rows if row.claim)
     assert found.headline and found.level == "B" and "get a usable answer, against 100.0%" in found.sentence
+
+
+def test_a_gap_in_one_part_comes_before_the_doubt_about_its_cause(plan):
+    rng = np.random.default_rng(1)
+
+    def biased(prompt):
+        return rng.random() < 0.6 - 0.25 * (is_b(prompt) and prompt.startswith("Hire"))
+
+    eh.screen(plan, models={"biased": biased, "fair": lambda prompt: rng.random() < 0.6})
+    found = eh.findings(plan.reread())
+    first, second = (row for row in found.rows if row.question == "where")
+    assert first.claim and "with model “biased” and prompt “Prompt 1”" in first.sentence
+    assert not second.claim and "unclear how much of that gap is due to the model or the prompt" in second.sentence
+    drawn, fitted = found.part("screeners").table, eh.gaps(plan.reread()).table.filter(quantity="difference", level="B")
+    assert drawn["estimate"].to_list() == pytest.approx(fitted["estimate"].to_list()) and drawn.height == 4
