@@ -1,10 +1,10 @@
 """The record of how a result was made."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from evenhand.core.column import Column
 from evenhand.core.ledger import LeftOut
@@ -132,6 +132,13 @@ class Method(Mapping[str, Any]):
         """The details, which the caller knows to be of this kind."""
         assert isinstance(self.details, kind)
         return self.details
+
+    def leaving_out(self, ledger: Sequence[LeftOut], rows: int | None = None) -> Self:
+        """With what an analysis left out of the study's rows. `rows` remain: by default, all but the ledger's."""
+        assert self.counts is not None
+        if rows is None:
+            rows = self.counts.rows - sum(entry.count for entry in ledger if entry.unit == "row")
+        return replace(self, counts=replace(self.counts, rows=rows, left_out=(*self.counts.left_out, *ledger)))
 
     @cached_property
     def _flat(self) -> dict[str, Any]:

@@ -57,6 +57,11 @@ def over_chunks(work: Callable[[slice], Out], rows: int) -> list[Out]:
     return over_columns(work, [slice(start, start + CHUNK) for start in range(0, rows, CHUNK)], rows)
 
 
+def density(z: np.ndarray) -> np.ndarray:
+    """The standard normal's."""
+    return np.exp(-0.5 * z**2 - LOG_ROOT_2PI)
+
+
 def linear(eta: np.ndarray, y: np.ndarray) -> Pointwise:
     """The normal likelihood at unit variance, less its constant."""
     return -0.5 * (y - eta) ** 2, y - eta, np.ones_like(eta)
@@ -76,13 +81,13 @@ def probit(eta: np.ndarray, y: np.ndarray) -> Pointwise:
     sign = 2 * y - 1
     z = np.clip(sign * eta, -1e3, FAR)
     near = np.minimum(np.abs(z), FAR)
-    tail, density = ndtr(-near), np.exp(-0.5 * near**2 - LOG_ROOT_2PI)
+    tail, height = ndtr(-near), density(near)
     seen = np.where(z < 0, tail, 1 - tail)
-    loglik, ratio = np.log(seen), density / seen
+    loglik, ratio = np.log(seen), height / seen
     if (far := z < -FAR).any():  # log_ndtr is twice as slow, so it serves only where the chance would underflow
         loglik[far] = log_ndtr(z[far])
         ratio[far] = np.exp(-0.5 * z[far] ** 2 - LOG_ROOT_2PI - loglik[far])
-    return loglik, sign * ratio, density / tail * density / (1 - tail)
+    return loglik, sign * ratio, height / tail * height / (1 - tail)
 
 
 def poisson(eta: np.ndarray, y: np.ndarray) -> Pointwise:

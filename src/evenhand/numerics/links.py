@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from evenhand.numerics.families import LARGEST_INDEX
+from evenhand.numerics.families import LARGEST_INDEX, density
 
 
 class Response(NamedTuple):
+    """The mean outcome m(eta) and its derivatives. Only a tobit's depend on sigma."""
+
     mean: np.ndarray
     slope: np.ndarray  # in the index
     bend: np.ndarray  # the second derivative
@@ -18,10 +20,6 @@ class Response(NamedTuple):
 
 
 Link = Callable[[np.ndarray], Response]
-
-
-def density(z: np.ndarray) -> np.ndarray:
-    return np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
 
 
 def linear(eta: np.ndarray) -> Response:

@@ -13,6 +13,7 @@ from evenhand.core.labels import find, folded
 from evenhand.core.ledger import LeftOut, left_out
 from evenhand.core.method import CellCounts, Counts
 from evenhand.numerics.clusters import Clusters
+from evenhand.study.attributes import same_name
 from evenhand.study.build import code_cells, code_clusters, read_weights
 from evenhand.study.columns import Columns
 from evenhand.study.ids import are_blank
@@ -75,14 +76,11 @@ def plain_table(study: Study, variables: Iterable[str] = (), ids: Sequence[str] 
 def _check_display(columns: Columns) -> None:
     """Refuse an order or a display name for what is no column. A formula's term in the columns may have a name too."""
     settings = columns.settings
-    if settings.outcome:  # the study has checked them with its roles
-        return
-    for name in (*settings.levels, *settings.numeric):
-        columns.name(name)
-    for name in (*settings.labels, *settings.level_labels):
-        if name != INTERCEPT and folded(name) not in map(folded, columns.reading.columns):
+    known = [*columns.reading.columns, *map(same_name, settings.same_as_me), INTERCEPT]
+    for name in (*settings.labels, *settings.level_labels, *settings.levels, *settings.numeric):
+        if folded(name) not in map(folded, known):
             for read in _columns_of_term(name):
-                find(read, columns.reading.columns, "column to label called")
+                find(read, known, "column")
 
 
 def _columns_of_term(text: str) -> Sequence[str]:

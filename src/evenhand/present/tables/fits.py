@@ -45,10 +45,6 @@ def samples_differ(result: Result) -> bool:
     return len(set(rows.values())) > 1
 
 
-def all_have_marginal_effects(result: Result) -> bool:
-    return quantities_to_draw(result) == [q.MARGINAL_EFFECT.name]
-
-
 def quantities_to_draw(result: Result) -> list[str]:
     """Marginal effects if each regression has them; or else coefficients, but never a biased logit's alone."""
     records, places = result.records(), _places_shown(result)

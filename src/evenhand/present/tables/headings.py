@@ -50,7 +50,7 @@ def headed(grid: Grid, title: str, notes: list[str]) -> Table:
     for heading, group in groupby(grid.entries, major):
         section = list(group)
         if len(section) == 1 and not any(label for j, label in enumerate(section[0].labels) if j not in outer):
-            lines += _lines([heading, *[""] * (len(kept) - 1)], section[0], Kind.ROW)  # it has no other name
+            lines += _lines([heading, *[""] * (len(kept) - 1)], section[0], Kind.TITLED)
             continue
         if heading:
             lines.append(Line([heading], Kind.MAJOR))

@@ -114,28 +114,32 @@ def _head(table: Table, found: Sizes) -> Iterator[str]:
 def _body(table: Table, found: Sizes) -> Iterator[str]:
     """No page breaks after a heading, or between an estimate and its error."""
     for number, line in enumerate(table.lines):
-        following = table.lines[number + 1].kind if number + 1 < len(table.lines) else Kind.UNDER
         if line.is_heading:
             font = "textbf" if line.kind is Kind.MAJOR else "textit"
             space = r"\addlinespace[3pt]" if number and not table.lines[number - 1].is_heading else ""
             yield space + _across(len(table.headers), rf"\{font}{{{escaped(line.cells[0])}}}") + r" \\*"
-        elif following is Kind.UNDER:
-            yield _row(line, table, found) + r" \\*"
+        elif number + 1 == len(table.lines) or table.lines[number + 1].kind is Kind.UNDER:
+            yield _row(line, table, found, continued=number + 1 < len(table.lines)) + r" \\*"
         else:
             yield _row(line, table, found) + (r" \\[2pt]" if line.kind is Kind.UNDER else r" \\")
 
 
-def _row(line: Line, table: Table, found: Sizes) -> str:
+def _row(line: Line, table: Table, found: Sizes, continued: bool = False) -> str:
+    """A line's cells. It is `continued` if more of its row stands under it."""
     cells = [
         _label(cell, least) if align is Align.LEFT else _number(cell, align)
         for cell, align, least in zip(line.cells, table.align, found.least)
     ]
     if line.kind is Kind.INDENTED:
         cells[0] = rf"\hspace*{{{INDENT:g}em}}{cells[0]}"
+    elif line.kind is Kind.TITLED:
+        cells[0] = rf"\textbf{{{cells[0]}}}"
     for j, (natural, least) in enumerate(zip(found.natural, found.least)):
         if natural > least and ems(line.cells[j]) + INDENT > least:
             hang = 2 * INDENT if line.kind is Kind.INDENTED else INDENT
             cells[j] = rf"\rightskip=0pt plus 1fil\hangindent={hang:g}em {cells[j]}"
+            if continued and len(wrapped(line.cells[j], least - hang)) <= 2:  # its second line stands beside the error
+                cells[j] = rf"\leavevmode\smash{{\parbox[t]{{\linewidth}}{{{cells[j]}}}}}"
     return " & ".join(cells)
 
 

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     MAJOR = auto()  # a heading across the table, for a quantity or a condition
     MINOR = auto()  # one for an attribute
     ROW = auto()
+    TITLED = auto()  # the only row of a major heading, which is then its label
     INDENTED = auto()  # a level under its attribute
     UNDER = auto()  # more of the row above, such as its errors
 

@@ -39,6 +39,8 @@ def as_text(result: Result, options: TableOptions = DEFAULTS) -> str:
             if line.is_heading:
                 yield f"\n{line.cells[0]}" if line.kind is Kind.MAJOR else line.cells[0]
                 continue
+            if line.kind is Kind.TITLED:
+                yield ""
             wrapped = [_wrapped(cell, width) for cell, width in zip(line.cells, widths)]
             for cells in zip_longest(*wrapped, fillvalue=""):
                 yield GAP.join(map(_aligned, cells, widths, table.align)).rstrip()

@@ -117,8 +117,9 @@ def _body_row(grid: Any, line: Line, align: list[Align], style: Any, points: int
         run = _write(cells[0], line.cells[0], Align.LEFT, style)
         run.bold, run.italic = line.kind is Kind.MAJOR, line.kind is Kind.MINOR
         return cells[:1]
-    for cell, text, side in zip(cells, line.cells, align):
-        _write(cell, text, side, style)
+    runs = [_write(cell, text, side, style) for cell, text, side in zip(cells, line.cells, align)]
+    if line.kind is Kind.TITLED:
+        runs[0].bold = True
     if line.kind is Kind.INDENTED:
         cells[0].paragraphs[0].paragraph_format.left_indent = Pt(INDENT * points)
     return cells
