@@ -154,11 +154,15 @@ def test_a_raw_export_needs_no_other_argument(run):
             "import evenhand as eh; eh.amce, eh.partworths, eh.beliefs, eh.save",
             ["matplotlib", "pandas", "scipy.stats"],
         ),
+        (
+            "from evenhand.cli.main import main; assert main(['example', 'audit']) == 0",
+            ["chardet", "docx", "fastexcel", "joblib", "pandas", "pyreadstat", "rich.console", "xarray", "xlsxwriter"],
+        ),
     ],
 )
-def test_heavy_libraries_wait_until_they_are_used(code, unwanted):
+def test_heavy_libraries_wait_until_they_are_used(code, unwanted, tmp_path):
     check = f"{code}; import sys; sys.exit(', '.join(set({unwanted}) & set(sys.modules)) or 0)"
-    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
 
