@@ -1,12 +1,13 @@
 """Calibration of `findings`, and so of a report's sentences.
 
-The generators are their own, except the quiz game, which is `simulate`'s.
+The generators are their own, except the quiz game, which is `simulate`'s, and one of the audits'.
 """
 
 import numpy as np
 import polars as pl
 
 import evenhand as eh
+from benchmarks.audits import strong_rivals
 from benchmarks.calibration.cases import Event, case
 
 AT_MOST, RARELY, OFTEN, NEARLY_ALWAYS = (0.0, 6.5), (0.0, 1.0), (80.0, 100.0), (95.0, 100.0)
@@ -75,7 +76,7 @@ def numeric_attributes(seed):
     bends = claims(rated_by_age(rng, lambda x: -1.0 * (x > 0.9)), quantity="bend")
     yield "Called a hump: only the oldest are penalised", Event(bends.height > 0, AT_MOST)
     found = claims(rated_by_age(rng, lambda x: -0.4 * x**2), quantity="bend")
-    yield "Named: a hump with no trend, of 0.3 standard deviations", Event(says_better(found, "35 to 55"), OFTEN)
+    yield "Named: a hump with no trend, 4 errors above each end", Event(says_better(found, "35 to 55"), OFTEN)
 
 
 @case(400)
@@ -104,6 +105,12 @@ def nothing_matters_elsewhere(seed):
     players = {"W": {"accuracy": 0.77}, "B": {"accuracy": 0.67}}
     plan = eh.Study(levels={"race": ["W", "B"]}, simulate={"design": "votes", "respondents": 39, "groups": players})
     yield "Any claim: fair votes on groups that perform unequally", any_claim(eh.simulate(plan, seed=seed).study)
+
+
+@case(300)
+def unlike_rivals(seed):
+    found = claims(strong_rivals(np.random.default_rng(seed)), attribute="group")
+    yield "Any claim on the group: it has no effect, but always meets a strong rival", Event(found.height > 0, AT_MOST)
 
 
 @case(300)

@@ -36,6 +36,11 @@ class Bands:
         return max(low.p_value, high.p_value) if low.estimate * high.estimate > 0 else 1.0
 
     @property
+    def is_hump(self) -> bool:
+        """Whether the middle is above the ends, where they agree."""
+        return self.ends[0].numbers.estimate < 0
+
+    @property
     def largest(self) -> float:
         """The largest gap between the middle and an end that the intervals allow."""
         return max(pair.numbers.largest for pair in self.ends)
@@ -129,7 +134,7 @@ def _bend(evidence: Evidence, bands: Bands, p_family: float) -> Finding:
     """The row's numbers are those of the clearer end."""
     words, name = evidence.words, bands.gaps.attribute
     clearer = max(bands.ends, key=lambda pair: pair.numbers.least)
-    hump = clearer.numbers.estimate < 0
+    hump = bands.is_hump
     ends = [
         f"{words.level(name, pair.level)} by {words.gap(pair.numbers.times(-1 if hump else 1))}" for pair in bands.ends
     ]
@@ -150,5 +155,8 @@ def _with_bend_allowed(evidence: Evidence, trend: Finding, bands: Bands) -> Find
         return trend
     words = evidence.words
     bound = f"{words.size(bands.largest, bands.ends[0].numbers)} {words.unit}"
-    sentence = f"{trend.sentence} The middle values may differ from the lowest or the highest by up to {bound}."
-    return replace(trend, sentence=sentence, verdict=Verdict.UNCLEAR)
+    remark = f"The middle values may differ from the lowest or the highest by up to {bound}."
+    if bands.p_value < evidence.alpha:
+        remark = f"The middle values seem to fare {'best' if bands.is_hump else 'worst'}, by up to {bound}, but "
+        remark += f"{COULD_BE_CHANCE}."
+    return replace(trend, sentence=f"{trend.sentence} {remark}", verdict=Verdict.UNCLEAR)

@@ -157,7 +157,7 @@ def panels(
             if row[j] is not None:
                 x = left + j * (width + gap)
                 axes = figure.add_axes((x / look.width, y / total, width / look.width, tall / total))
-                axes.xaxis.set_major_locator(MaxNLocator(max(3, min(6, int(width / 0.55))), steps=[1, 2, 5, 10]))
+                axes.xaxis.set_major_locator(_ticks(width))
                 figure.text((x + width / 2) / look.width, (y + tall + 0.04) / total, text, ha="center", va="bottom")
                 grid[-1].append(axes)
         y -= TICKS
@@ -184,6 +184,12 @@ def in_rows(titles: Sequence[str], across: int) -> list[list[str | None]]:
     across = min(across, len(titles))
     padded = [*titles, *[None] * (-len(titles) % across)]
     return [padded[start : start + across] for start in range(0, len(padded), across)]
+
+
+def _ticks(inches: float) -> MaxNLocator:
+    """Round numbers about half an inch apart, and at least three if there is room."""
+    spaces = int(inches / 0.55)
+    return MaxNLocator(max(2, min(6, spaces)), steps=[1, 2, 5, 10], min_n_ticks=3 if spaces >= 3 else 2)
 
 
 @cache
