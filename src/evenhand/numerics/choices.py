@@ -37,10 +37,20 @@ class ConditionalLogit:
         """Each row's set."""
         return np.arange(len(self.sizes)).repeat(self.sizes)
 
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """The sum over each set's rows (first axis). With one column and one size, a product is quicker."""
+        if values.ndim == 1 and self._equal_sizes:
+            return values.reshape(len(self.sizes), -1) @ np.ones(self.sizes[0])
+        return np.add.reduceat(values, self.starts)
+
+    @cached_property
+    def _equal_sizes(self) -> bool:
+        return not np.ptp(self.sizes)
+
     def log_chances(self, eta: np.ndarray) -> np.ndarray:
         """Log probability of each row (first axis) within its set."""
         eta = eta - np.maximum.reduceat(eta, self.starts).repeat(self.sizes, axis=0)
-        return eta - np.log(np.add.reduceat(np.exp(eta), self.starts)).repeat(self.sizes, axis=0)
+        return eta - np.log(self.total(np.exp(eta))).repeat(self.sizes, axis=0)
 
     def terms(self, beta: np.ndarray) -> Terms:
         """With m the set's mean of x under p: the score is sum (y - p)(x - m), the information sum p (x - m)^2."""
@@ -49,8 +59,8 @@ class ConditionalLogit:
         rows = np.empty(self.x.shape, order="F")
 
         def centre(j: int) -> None:
-            means = np.add.reduceat(self.x[:, j] * p, self.starts)
-            np.subtract(self.x[:, j], means.take(self.of_row), out=rows[:, j])
+            means = self.total(self.x[:, j] * p)
+            np.subtract(self.x[:, j], means.repeat(self.sizes), out=rows[:, j])
 
         over_columns(centre, range(self.x.shape[1]), len(p))
         loglik = float((self.weights * self.y) @ (log_p - self.offset))

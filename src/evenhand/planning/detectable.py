@@ -50,17 +50,20 @@ class Detector:
             # A run detects d if d + its noise passes its own margin, which allows for few clusters. A failed one never.
             needed = np.append(margin - sign * (estimate - effect), np.full(self.runs - len(tested), np.inf))
             as_planned = float(np.quantile(needed, self.goal, method="inverted_cdf"))
-            sizes.append(self._corrected(target, effect, sign, as_planned) if as_planned < np.inf else np.inf)
-        return max(sizes) if max(sizes) < np.inf else None
+            size = self._corrected(target, effect, sign, as_planned) if as_planned < np.inf else None
+            if size is None:
+                return None
+            sizes.append(size)
+        return max(sizes)
 
-    def _corrected(self, target: Target, effect: float, sign: int, as_planned: float) -> float:
+    def _corrected(self, target: Target, effect: float, sign: int, as_planned: float) -> float | None:
         """Step from the planned effect until d - r(d) d0 changes sign, and interpolate."""
         votes = self.plan.options.design == "votes"
         if self.plan.answer == "score" or target.attribute not in self.plan.effects:
             return as_planned  # the error of a mean score does not move, and a plan has no interaction to move
         planned = self._tested(target, 0)
         if planned is None or (votes and target.condition):  # a plan's voters are all alike
-            return np.inf
+            return None
         size, excess = sign * effect, sign * effect - as_planned
         direction = sign if excess < 0 else -sign
         for step in STEPS:
@@ -75,7 +78,7 @@ class Detector:
             if (next_excess < 0) != (excess < 0):
                 return size + (next_size - size) * excess / (excess - next_excess)
             size, excess = next_size, next_excess
-        return np.inf
+        return None
 
     def _tested(self, target: Target, step: float) -> Tested | None:
         """The target in the large study, with its effect moved by `step`."""

@@ -12,6 +12,7 @@ from scipy.special import expit, ndtr, ndtri
 from evenhand.analyses.shared.entry import analysis, stamp
 from evenhand.core.column import Column, Form, Role
 from evenhand.core.errors import DataError, SettingsError, counted
+from evenhand.core.method import Planned
 from evenhand.core.options.planning import PowerOptions, SimulateOptions
 from evenhand.core.quantity import ZERO_TO_ONE, Quantity
 from evenhand.core.result import Result
@@ -48,11 +49,9 @@ Curve = Callable[[float], float]  # the power at a multiple of the planned size
 
 
 @dataclass(frozen=True)
-class PowerDetails:
+class PowerDetails(Planned):
     design: str
-    respondents: int
     target: float
-    runs: int | None
     failed_runs: int | None
     seed: int
 
@@ -103,7 +102,7 @@ def power(study: Study, options: PowerOptions) -> Result:
         summary = f"Power is the share of {runs:,} simulated studies in which the planned analysis rejected."
     estimand = f"Chance that a two-sided test at level {1 - confidence:.3g} rejects"
     planned = plan.options
-    details = PowerDetails(planned.design, planned.respondents, options.target, runs, failed_runs, planned.seed)
+    details = PowerDetails(planned.respondents, runs, planned.design, options.target, failed_runs, planned.seed)
     method = stamp(
         study,
         "power",

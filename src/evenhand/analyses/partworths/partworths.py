@@ -29,6 +29,7 @@ from evenhand.study.sample import Sample
 from evenhand.study.study import Study
 
 CHAINS = 16  # they advance as one array, so many short ones cost less than a few long ones
+UNLIKE_RIVALS = 'Levels met unlike rivals, which misleads a model of single rows. Remove likelihood = "rows".'
 LIKELIHOODS = {"choice": "conditional logit", "rank": "rank-ordered logit", "yes_no": "row logit", "rating": "linear"}
 
 
@@ -140,7 +141,10 @@ def _model(sample: Sample, options: PartworthsOptions) -> tuple[Design, Utility,
     utility, notes = utility_of(
         sample, by_rows=by_rows, position=options.position, scaled=scaled, interactions=options.interactions
     )
-    design = design_of(read_account(sample, options, crossed), options, clustered=options.clustered)
+    account = read_account(sample, options, crossed)
+    design = design_of(account, options, clustered=options.clustered)
+    if by_rows and account.by_logit:
+        notes.append(UNLIKE_RIVALS)
     held: list[Term] = []
     for control in design.controls_in(utility.compares):
         if not sample.position or control.name != sample.position.name:
