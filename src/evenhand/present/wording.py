@@ -10,7 +10,7 @@ from evenhand.analyses.regress.details import RegressDetails
 from evenhand.core.context import Context
 from evenhand.core.errors import counted
 from evenhand.core.labels import clean
-from evenhand.core.method import Method, Variance
+from evenhand.core.method import Method, Planned, Variance
 
 NAMES = {"amce": "AMCE", "sd": "SD"}
 VARIANCES = {
@@ -110,6 +110,12 @@ def _errors(method: Method, counts: bool) -> str:
 
 
 def _counts(method: Method) -> str:
-    """An analysis with no sample, such as `power`, records its counts among its details."""
-    found = [counted(method[f"{noun}s"], noun) for noun in ("row", "respondent", "run") if method.get(f"{noun}s")]
+    if isinstance(method.details, Planned):
+        counts = {"respondent": method.details.respondents, "run": method.details.runs}
+    else:
+        counts = {
+            "row": method.counts.rows if method.counts else None,
+            "respondent": method.experiment.respondents if method.experiment else None,
+        }
+    found = [counted(count, noun) for noun, count in counts.items() if count]
     return ", ".join(found) + "." if found else ""

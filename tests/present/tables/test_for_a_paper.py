@@ -83,8 +83,13 @@ def test_a_blank_marginal_effect_is_explained(frame):
 
 
 def test_a_figure_has_every_model_and_its_reference(frame):
-    figure = eh.plot(eh.regress(frame, formula=["called ~ race", "called ~ race | firm"], family="logit"))
-    assert [text.get_text().strip() for text in figure.legends[0].get_texts()] == ["(1)", "(2)"]
+    def drawn(effect):
+        figure = eh.plot(eh.regress(frame, formula=["called ~ race", f"called ~ race | {effect}"], family="logit"))
+        return figure, [text.get_text().strip() for text in figure.legends[0].get_texts()]
+
+    assert drawn("firm")[1] == ["Coefficient", "Conditional logit coefficient"]  # firms have ten rows
+    figure, legend = drawn("year")
+    assert legend == ["(1)", "(2)"]
     assert {"Coefficient", "Asian"} <= {text.get_text() for text in figure.texts}
     both = eh.plot(
         eh.regress(frame, formula="y ~ race"), quantity=["coefficient", "marginal_effect"], column="quantity"
