@@ -21,6 +21,7 @@ NAME = "name"
 
 
 def draw(plan: Plan, rng: np.random.Generator) -> pl.DataFrame:
+    """One study's data."""
     return {"conjoint": _conjoint, "audit": _audit, "votes": _votes}[plan.options.design](plan, rng)
 
 

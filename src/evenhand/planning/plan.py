@@ -33,6 +33,8 @@ class Shifted(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """A plan's keys, with each attribute's shares, effects and spreads of taste as arrays over its levels."""
+
     settings: Settings
     options: SimulateOptions
     context: Context

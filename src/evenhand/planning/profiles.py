@@ -13,6 +13,7 @@ from evenhand.planning.plan import Codes, Joint, Plan
 
 REDRAWS = 10_000  # of a tied profile; a design that needs more has next to no task without a tie
 DECKS_TRIED = 200  # random fixed sets, of which the most efficient is kept
+LEAST_EIGENVALUE = 1e-8  # of X'X; a smaller one is the rounding error of zero
 DECK_CELLS = 2_000_000  # profiles times levels in a fixed set; one so large is as good as fresh draws
 
 
@@ -43,7 +44,7 @@ def fixed_decks(plan: Plan) -> Codes:
         x -= x.mean(axis=2 if plan.answer in ("pick", "rank") else (0, 1, 2), keepdims=True)
         x = x.reshape(-1, len(columns))
         values = np.linalg.eigvalsh(x.T @ x)
-        values = values[values > 1e-8]
+        values = values[values > LEAST_EIGENVALUE]
         return len(values), float(np.log(values).sum())
 
     best = max((fresh_profiles(plan, shape, rng) for _ in range(DECKS_TRIED)), key=efficiency)

@@ -125,7 +125,7 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
     return Estimates(
         content=table,
         notes=(*found, *_assumption_notes(classes, options), *design.notes, *study.notes),
-        method=design.counted(method),
+        method=method.leaving_out(design.left_out),
         context=context,
         further=_parts(signals, classes, options),
         printed=("tests", "paper"),
@@ -219,10 +219,16 @@ def _summary(study: Study, classes: Sequence[Fits], options: BeliefsOptions) -> 
 
 
 def _parts(signals: Signals, classes: Sequence[Fits], options: BeliefsOptions) -> dict[str, Callable[[Any], Result]]:
-    makers = [chances.equal_performance, chances.counterfactual, chances.curves, tables.performance, tables.linearity]
-    if options.paper:
-        makers.append(tables.paper)
     parts: dict[str, Callable[[Any], Result]] = {}
     if len(classes) > 1:
         parts = {"differences": Estimates.differences, "tests": tables.class_tests}
-    return parts | {make.__name__: partial(make, signals, classes) for make in makers}
+    parts |= {
+        "equal_performance": partial(chances.equal_performance, signals, classes),
+        "counterfactual": partial(chances.counterfactual, signals, classes),
+        "curves": partial(chances.curves, signals, classes),
+        "performance": partial(tables.performance, signals),
+        "linearity": partial(tables.linearity, classes),
+    }
+    if options.paper:
+        parts["paper"] = partial(tables.paper, signals, classes)
+    return parts

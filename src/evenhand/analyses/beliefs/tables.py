@@ -36,7 +36,7 @@ def class_tests(result: Estimates) -> Result:
     return result.derive("tests", "Tests that all classes of evaluator are alike", long_table(result.context.by, rows))
 
 
-def linearity(signals: Signals, classes: Sequence[Fits], result: Result) -> Result:
+def linearity(classes: Sequence[Fits], result: Result) -> Result:
     """Whether each further good or bad signal counts the same, as the paper's model says."""
     rows = [joint_row(fits.misfit, q.LINEARITY, cell=fits.cell) for fits in classes]
     for row, fits in zip(rows, classes):
@@ -46,7 +46,7 @@ def linearity(signals: Signals, classes: Sequence[Fits], result: Result) -> Resu
     return result.derive("linearity", title, long_table(result.context.by, rows))
 
 
-def performance(signals: Signals, classes: Sequence[Fits], result: Result) -> Result:
+def performance(signals: Signals, result: Result) -> Result:
     """How each group performed: the share of its candidates at each share of good signals."""
     candidates = candidate_ids(signals.sample, signals.player)
     once, rows = np.flatnonzero(signals.used & (signals.trials > 0)), []

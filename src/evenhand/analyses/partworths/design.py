@@ -8,9 +8,11 @@ import numpy as np
 from evenhand.analyses.marginal.estimands import Estimands, Pair, choose_estimands
 from evenhand.analyses.marginal.misfit import HARMLESS_DESIGN_EFFECT
 from evenhand.analyses.marginal.wording import IGNORED, ITEMS
+from evenhand.analyses.shared.positions import position_terms
+from evenhand.analyses.shared.terms import Term, control_terms
+from evenhand.analyses.shared.utility import Utility
 from evenhand.core.errors import listing
 from evenhand.core.ledger import DataNote, LeftOut
-from evenhand.core.method import Method
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.core.options.partworths import DesignOptions
 from evenhand.core.rows import Cell
@@ -55,13 +57,16 @@ class Design:
             return self.controls
         return [each for each in self.controls if varies_within(each.codes, self.sample.task).any()]
 
-    def counted(self, method: Method) -> Method:
-        """A result's method, with the rows that were left out taken from its count."""
-        assert method.counts
-        rows = method.counts.rows - sum(entry.count for entry in self.left_out)
-        return replace(
-            method, counts=replace(method.counts, rows=rows, left_out=method.counts.left_out + self.left_out)
-        )
+    def hold_controls(self, utility: Utility) -> tuple[Utility, list[str]]:
+        """A utility model on these clusters and with the controls held fixed, and a note that names them."""
+        sample, held = self.sample, list[Term]()
+        for control in self.controls_in(utility.compares):
+            if not sample.position or control.name != sample.position.name:
+                held += control_terms(sample, control, self.used)
+            elif utility.positions is None and (positions := position_terms(sample, centred=True)):
+                held += positions.terms
+        utility = replace(utility, sample=sample, terms=[*utility.terms, *held], held=utility.held + len(held))
+        return utility, held_notes(list(dict.fromkeys(term.attribute for term in held)))
 
 
 def read_account(sample: Sample, options: DesignOptions, pairs: Sequence[Pair] = ()) -> Estimands:

@@ -81,6 +81,7 @@ def recipes(utility: Utility, cells: Sequence[CellData], nodes: Sequence[Node]) 
 
 
 def partly_averaged(known: int, count: int) -> str | None:
+    """The note on an average that leaves some cells out."""
     return f"Averaged over the {known} of {count} cells that can estimate it." if known < count else None
 
 

@@ -8,15 +8,14 @@ import numpy as np
 from evenhand.analyses.partworths import predictions
 from evenhand.analyses.partworths import quantities as q
 from evenhand.analyses.partworths.cells import CellData, cell_likelihood, design_effects, usable_parts
-from evenhand.analyses.partworths.design import Design, design_of, held_notes, read_account
+from evenhand.analyses.partworths.design import Design, design_of, read_account
 from evenhand.analyses.partworths.effects import Effects, exchange_units
 from evenhand.analyses.partworths.hierarchy import recipes, tree
 from evenhand.analyses.partworths.hypotheses import resolve_hypothesis
 from evenhand.analyses.partworths.result import COLUMNS, Partworths
 from evenhand.analyses.shared.entry import analysis, direction_notes, need_attributes, record
-from evenhand.analyses.shared.positions import position_terms
 from evenhand.analyses.shared.posterior import sample_posterior
-from evenhand.analyses.shared.terms import Term, control_terms, profile_vector
+from evenhand.analyses.shared.terms import profile_vector
 from evenhand.analyses.shared.utility import Utility, utility_of
 from evenhand.core.context import Context
 from evenhand.core.errors import SettingsError, counted
@@ -120,7 +119,7 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
     return Partworths(
         content=table,
         notes=(*warnings, *_separation(cells, len(utility.listed)), *notes, *direction_notes(study), *study.notes),
-        method=design.counted(method),
+        method=method.leaving_out(design.left_out),
         context=_with_positions(study.context(sample.cells.names), utility),
         draws=draws,
         further={name: getattr(Partworths, name) for name in _parts(study, utility, options)},
@@ -145,14 +144,8 @@ def _model(sample: Sample, options: PartworthsOptions) -> tuple[Design, Utility,
     design = design_of(account, options, clustered=options.clustered)
     if by_rows and account.by_logit:
         notes.append(UNLIKE_RIVALS)
-    held: list[Term] = []
-    for control in design.controls_in(utility.compares):
-        if not sample.position or control.name != sample.position.name:
-            held += control_terms(sample, control, design.used)
-        elif not options.position and (positions := position_terms(sample, centred=True)):
-            held += positions.terms
-    notes += held_notes(list(dict.fromkeys(term.attribute for term in held)))
-    return design, replace(utility, sample=design.sample).holding(held), [*design.notes, *notes]
+    utility, held = design.hold_controls(utility)
+    return design, utility, [*design.notes, *notes, *held]
 
 
 def _check(utility: Utility, options: PartworthsOptions) -> None:

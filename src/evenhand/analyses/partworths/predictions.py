@@ -70,6 +70,7 @@ def grouping(sample: Sample, name: str) -> Factor:
 
 
 def fit_title(utility: Utility) -> str:
+    """What `correctly_predicted` measures, for this kind of outcome."""
     return FIT_TITLES["rating" if utility.sample.chances else utility.kind]
 
 

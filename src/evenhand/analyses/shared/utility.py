@@ -51,10 +51,6 @@ class Utility:
     def listed(self) -> list[Term]:
         return self.terms[: len(self.terms) - self.held]
 
-    def holding(self, terms: Sequence[Term]) -> "Utility":
-        """The model with further terms held fixed."""
-        return replace(self, terms=[*self.terms, *terms], held=self.held + len(terms))
-
     @property
     def scales(self) -> np.ndarray:
         return np.array([term.scale for term in self.terms])

@@ -20,12 +20,14 @@ WARM_SWEEPS, REFITS = 150, (40, 80)  # otherwise steps are tuned, and the quadra
 # A step of 1 is a fresh draw. Steps are jittered by half either way, so from 1.5 on, most are fresh draws.
 LONGEST_STEP, TARGET_ACCEPTANCE, TUNING_RATE = 1.5, 0.4, 0.3
 FIXED_DRAWS, TUNED_DRAWS, LEAST_DRAWS = 8000, 4000, 100  # in all chains, for a steady interval; and in one chain
+SMALLEST_VARIANCE = 1e-16  # a stretch can land on zero, and the next step divides by it
 OVERDISPERSION = 2  # chains start this many standard deviations apart, so that R-hat can tell if they fail to meet
 TYPICAL_PRECISION = 2.0  # of a cell around its parent, under the Gamma(1, 1) prior
 
 
 class PooledSampler:
-    """
+    """Metropolis within Gibbs, for every layer's coefficients and variances.
+
     Parameters
     ----------
     parents
@@ -238,4 +240,4 @@ class PooledSampler:
         stretch = self._slide((layer, node, "scale"), cells, standard[0][:, cells], -sd, precision)
         for values, nodes, direction in zip(self.values, below, standard):
             values[:, nodes] += direction[:, nodes] * stretch[:, None]
-        self.variances[layer - 1][:, node] = np.maximum((sd + stretch) ** 2, 1e-16)
+        self.variances[layer - 1][:, node] = np.maximum((sd + stretch) ** 2, SMALLEST_VARIANCE)
