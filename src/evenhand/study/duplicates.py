@@ -22,6 +22,8 @@ MANY_PROFILES = 20  # kinds of profile for each place in a task, from which twin
 def refuse_copies(columns: Columns, task: np.ndarray, values: np.ndarray, has_tasks: bool) -> None:
     """Raise if the largest tasks (or without tasks, respondents) are so large because rows were copied."""
     settings = columns.settings
+    if settings.ballots:  # unfolding has refused any second row of a player
+        return
     if settings.independent_rows and not (settings.task or settings.cluster or settings.design.prompt):
         _refuse_doubled_file(columns)
     sizes = np.bincount(task)
@@ -33,9 +35,10 @@ def refuse_copies(columns: Columns, task: np.ndarray, values: np.ndarray, has_ta
     starts = (np.cumsum(sizes) - sizes)[examined]
     rows = starts[:, None] + np.arange(size)
     contents = _contents(columns.take(rows.ravel()), _file_columns(columns)).reshape(rows.shape)
-    counts = [np.unique(each, return_counts=True)[1] for each in contents]
-    if any(len(each) == size for each in counts):
+    has_twins = (np.diff(np.sort(contents, axis=1), axis=1) == 0).any(axis=1)
+    if not has_twins.all():
         return
+    counts = [np.unique(each, return_counts=True)[1] for each in contents]
     times = np.array([np.gcd.reduce(each) for each in counts])  # how often each task holds all of its rows
     if not len(smaller):  # the whole file twice; or an audit in which few are called back, so that many rows are alike
         answers = values[rows]

@@ -11,6 +11,7 @@ from evenhand.readers.layouts.answers import no_answers
 from evenhand.readers.reading import CODE, OWN, ROW, Reading, check_rows, without
 
 GAME, PLAYER, TARGET, VOTER = (OWN + name for name in ("game", "player", "target", "voter"))
+_NOT_IN_GAME = ~pl.struct(GAME, who=TARGET).is_in(pl.struct(GAME, who=PLAYER).implode())
 
 
 def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> Reading:
@@ -24,21 +25,9 @@ def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> R
         reading.text(player).str.to_lowercase().alias(PLAYER),
         reading.text(vote).str.to_lowercase().alias(TARGET),
     )
-    absent = ~pl.struct(GAME, who=TARGET).is_in(pl.struct(GAME, who=PLAYER).implode())
-    abstained = absent & pl.col(TARGET).is_in([*no_answers(missing)])
+    abstained = _NOT_IN_GAME & pl.col(TARGET).is_in([*no_answers(missing)])
     players = players.with_columns(pl.when(~abstained).then(TARGET))
-    for fault, message in (
-        (pl.col(GAME).is_null() | pl.col(PLAYER).is_null(), f"'{game}' or '{player}' is blank in {{}}. Fill it in."),
-        (pl.struct(GAME, PLAYER).is_duplicated(), "A player has two ballots in {}. Keep one row per player and game."),
-        (pl.col(TARGET) == pl.col(PLAYER), f"'{vote}' is a vote against oneself in {{}}. Correct it, or blank it."),
-        (
-            pl.col(TARGET).is_not_null() & absent,
-            f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank.",
-        ),
-    ):
-        mask = players.select(fault.fill_null(False)).to_series()
-        if mask.any():
-            raise DataError(message.replace("{}", reading.rows_at(mask)))
+    _check_ballots(reading, players, game, player, vote)
     check_rows(int((players[GAME].unique_counts().cast(pl.Int64) ** 2).sum()))
     voters_own = [name for name in reading.columns if name.startswith("voter_") and name != vote]
     own = [name for name in reading.columns if name not in (game, vote, *voters_own)]
@@ -63,3 +52,19 @@ def unfold_ballots(reading: Reading, keys: Ballots, missing: Sequence[str]) -> R
     )
     roles = {"outcome": vote, "outcome_marks": "rejected", "respondent": "ballot", "task": "ballot", "cluster": [game]}
     return reading.then(frame, ledger=left_out("abstained", players.height - voters.height, "ballot"), roles=roles)
+
+
+def _check_ballots(reading: Reading, players: pl.DataFrame, game: str, player: str, vote: str) -> None:
+    faults = (
+        (pl.col(GAME).is_null() | pl.col(PLAYER).is_null(), f"'{game}' or '{player}' is blank in {{}}. Fill it in."),
+        (pl.struct(GAME, PLAYER).is_duplicated(), "A player has two ballots in {}. Keep one row per player and game."),
+        (pl.col(TARGET) == pl.col(PLAYER), f"'{vote}' is a vote against oneself in {{}}. Correct it, or blank it."),
+        (
+            pl.col(TARGET).is_not_null() & _NOT_IN_GAME,
+            f"'{vote}' names no single player of that game in {{}}. Use one value of '{player}', or leave it blank.",
+        ),
+    )
+    masks = players.select(fault.fill_null(False).alias(str(i)) for i, (fault, _) in enumerate(faults))
+    for mask, (_, message) in zip(masks, faults):
+        if mask.any():
+            raise DataError(message.replace("{}", reading.rows_at(mask)))
