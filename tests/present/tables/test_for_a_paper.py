@@ -90,7 +90,7 @@ def test_a_figure_has_every_model_and_its_reference(frame):
     assert drawn("firm")[1] == ["Coefficient", "Conditional logit coefficient"]  # firms have ten rows
     figure, legend = drawn("year")
     assert legend == ["(1)", "(2)"]
-    assert {"Coefficient", "Asian"} <= {text.get_text() for text in figure.texts}
+    assert {"Coefficient (outcome: called)", "Asian"} <= {text.get_text() for text in figure.texts}
     both = eh.plot(
         eh.regress(frame, formula="y ~ race"), quantity=["coefficient", "marginal_effect"], column="quantity"
     )

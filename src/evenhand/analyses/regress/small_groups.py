@@ -19,6 +19,7 @@ AMPLE_GROUP = 20
 BIASED = "Biased away from zero by roughly {:.0%}, since groups have {:.3g} rows on average. {}"
 BESIDE = "Report the conditional logit's coefficient, which has no such bias."
 INSTEAD = "A linear model has no such bias. There is no conditional logit, since {}."
+BY_GROUP = "Its error is clustered by '{}'."
 ACROSS = "No standard error: the groups of '{0}' cut across the clusters. Cluster by '{0}', or by a unit that holds it."
 
 
@@ -72,7 +73,7 @@ def _conditional(
     rows = [replace(row, quantity=q.CONDITIONAL) for row in coefficients]
     for j, row in enumerate(rows):
         if row.estimate and has_errors:
-            row.estimate = estimates[j]
+            row.estimate, row.note = estimates[j], None if inputs.table.cluster_names else BY_GROUP.format(name)
         elif row.estimate:
             row.estimate, row.note, row.status = Estimate(estimates[j].value), ACROSS.format(name), Status.NO_ERROR
     return rows
