@@ -194,3 +194,31 @@ def test_the_least_share_is_of_respondents_when_the_affected_answer_more():
     frame = frame_of(id=respondent, task=task, group=group, skill=skill, y=y)
     frame = frame.filter((pl.col("id") % 4 == 0) | (pl.col("task") < 3))
     assert covers(one(eh.disagreement(frame, **ROLES), quantity="share_affected", attribute="group"), 0.25)
+
+
+def test_the_mean_is_that_of_amce_where_respondents_shared_versions():
+    frame, roles = in_versions(np.random.default_rng(0), 1000, 50), ROLES | {"attributes": ["group", "skill", "age"]}
+    ours, theirs = eh.disagreement(frame, **roles), eh.amce(frame, **roles)
+    assert ours.table.filter(quantity="mean")["estimate"].equals(theirs.table["estimate"])
+
+
+def test_a_group_that_met_stronger_rivals_takes_no_blame_for_them():
+    """Nobody minds the group. Half of the respondents value skill, and group 1 usually meets a skilled rival."""
+    rng, (respondent, task, _) = np.random.default_rng(0), np.indices((2000, 8, 2))
+    group = rng.integers(0, 2, task.shape)
+    skill = rng.random(task.shape) < 0.1 + 0.8 * group[..., ::-1]
+    utility = 3 * skill * (respondent % 2) + rng.gumbel(size=task.shape)
+    y = utility == utility.max(axis=2, keepdims=True)
+    frame = frame_of(id=respondent, task=task, group=group, skill=skill * 1, y=y * 1, odd=respondent % 2)
+    result = eh.disagreement(frame, **ROLES)
+    assert covers(one(result, quantity="mean", attribute="group", level="1"), 0)
+    moderated = eh.moderators(frame, **ROLES, traits="odd")
+    for row in (one(result, quantity="sd", attribute="group"), one(moderated, attribute="group")):
+        assert row["estimate"] is None and "unlike rivals" in row["note"]
+
+
+def test_a_least_share_without_a_spread_carries_a_warning():
+    equal = eh.disagreement(choices(np.random.default_rng(0), np.full(500, -1.0), 5), **ROLES)
+    assert "Quote only its lower limit" in one(equal, quantity="share_affected", attribute="group")["note"]
+    quarter = eh.disagreement(choices(np.random.default_rng(0), np.tile([-3.0, 0, 0, 0], 200), 10), **ROLES)
+    assert one(quarter, quantity="share_affected", attribute="group")["note"] is None

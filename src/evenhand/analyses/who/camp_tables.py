@@ -41,7 +41,6 @@ CRITERIA = (
     Column("starts"),
     Column("starts_at_best", "Reached the best"),
 )
-FAMILY = (Column("p_family", "p (family)", Role.TEST, Form.P_VALUE),)
 
 BLURRED = "Not estimable: the choices do not tell these camps apart. Lower classes."
 TOO_FEW = "Not estimable: too few of this camp's choices turn on it."

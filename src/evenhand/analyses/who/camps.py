@@ -10,7 +10,7 @@ from evenhand.analyses.shared.entry import analysis, direction_notes, need_attri
 from evenhand.analyses.shared.inference import EstimateRow, tabulate
 from evenhand.analyses.shared.utility import utility_of
 from evenhand.analyses.who import camp_tables
-from evenhand.analyses.who.camp_tables import BY, CAMP, CRITERIA, FAMILY, MEMBERSHIP
+from evenhand.analyses.who.camp_tables import BY, CAMP, CRITERIA, MEMBERSHIP
 from evenhand.analyses.who.rivals import Rivals, check_panel, rivals_of, usable_rows, with_left_out
 from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.method import Variance
@@ -67,7 +67,7 @@ class Camps(Result):
             raise SettingsError("There is one camp, so there are no differences between camps.")
         table = camp_tables.partworth_differences(self.estimates, self.method.confidence)
         title = "Each camp's part-worths less those of camp 1"
-        return self.derive("differences", title, table, notes=[SELECTED], columns=FAMILY)
+        return self.derive("differences", title, table, notes=[SELECTED])
 
     def respondents(self) -> Result:
         """Each respondent's probability of being in each camp, given their choices."""
@@ -95,7 +95,7 @@ class Camps(Result):
             raise SettingsError("Name the respondents' columns that may predict their camp, as traits.")
         table = camp_tables.trait_table(self.fit, self.respondent_traits, self.clusters, self.method.confidence)
         title = "Respondents' traits in each camp, and their differences from camp 1"
-        return self.derive("traits", title, table, columns=FAMILY)
+        return self.derive("traits", title, table)
 
 
 @analysis(CampsOptions)

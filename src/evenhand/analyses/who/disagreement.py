@@ -1,5 +1,6 @@
 """How much respondents' effects differ, from the randomisation alone."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.shared.entry import analysis
 from evenhand.analyses.shared.estimates import Estimates
-from evenhand.analyses.shared.inference import EstimateRow, tabulate, variances_of
+from evenhand.analyses.shared.inference import BLANK, EstimateRow, tabulate, variances_of
 from evenhand.analyses.shared.small_samples import Judged, critical_value, judge
 from evenhand.analyses.who.effects import Effects, StudyEffects
 from evenhand.analyses.who.variances import Panel
@@ -31,6 +32,8 @@ DISAGREEMENT = Quantity("disagreement", "Effects differ")
 COLUMNS = (Column("variance", role=Role.ON_REQUEST), Column("variance_error", "Its SE", Role.ON_REQUEST))
 
 NO_EFFECT = "No bound: neither the mean nor the spread shows any effect."
+NO_MEAN = "Not estimable: the mean effect has no estimate."
+NO_SPREAD = "The data do not show whether effects differ, so this may be far too high. Quote only its lower limit."
 NOTHING_TO_TEST = "Not testable: too few answers vary to show whether this attribute's effects differ."
 SUMMARY = (
     "The variance of respondents' effects was estimated from products of the same respondent's answers to different "
@@ -64,11 +67,11 @@ def disagreement(study: Study, options: DisagreementOptions) -> Estimates:
     whole = StudyEffects(study, options.attribute)
     cells = whole.cells()
     panels = [Panel(effects) for effects in cells]
-    rows = [row for panel in panels for row in _spread_rows(panel, confidence)]
+    means = whole.means(cells)
+    rows = [row for panel, own in zip(panels, means, strict=True) for row in _spread_rows(panel, own, confidence)]
     rows.sort(key=lambda row: row.quantity == SHARE_AFFECTED)
-    # On a fixed set of choices there is no spread, and a linear mean would depend on which few pairs were shown.
-    rows = [*_mean_rows(whole.cells(linear=False) if whole.fixed_choices else cells), *rows]
-    notes = [*whole.notes(), *_notes(study, panels, {row.quantity for row in rows if row.estimate})]
+    rows = [*_mean_rows(means), *rows]
+    notes = [*whole.notes(), *_notes(study, panels, Counter(row.quantity for row in rows if row.estimate))]
     estimand = "Mean and standard deviation over respondents of each one's own effect of a level against its reference"
     title = "How respondents' effects differ"
     method = whole.record(
@@ -85,8 +88,8 @@ def disagreement(study: Study, options: DisagreementOptions) -> Estimates:
     )
 
 
-def _notes(study: Study, panels: Sequence[Panel], given: set[Quantity]) -> Iterator[str]:
-    """How to read the quantities that have an estimate."""
+def _notes(study: Study, panels: Sequence[Panel], given: Counter[Quantity]) -> Iterator[str]:
+    """How to read the quantities, of which so many were `given` an estimate."""
     if SD not in given:
         return
     if balanced := dict.fromkeys(attribute.name for panel in panels for attribute in panel.balanced):
@@ -96,6 +99,8 @@ def _notes(study: Study, panels: Sequence[Panel], given: set[Quantity]) -> Itera
         )
     if any(panel.versions is not None for panel in panels):
         yield "Respondents shared versions of the questionnaire, so the spreads' errors are clustered by version."
+    if given[SD] > 1:
+        yield "Each SD is tested alone. To say that respondents differ over an attribute, quote the table 'tests'."
     if SHARE_AFFECTED in given:
         yield "The least share affected is a lower bound, and itself uncertain: quote its lower limit."
     yield "A respondent who answers at random has no effect of any attribute, and so adds to every spread."
@@ -108,13 +113,15 @@ def _mean_rows(cells: Sequence[Effects]) -> list[EstimateRow]:
     return [replace(row, quantity=MEAN, more={}) for row in rows]
 
 
-def _spread_rows(panel: Panel, confidence: float) -> Iterator[EstimateRow]:
+def _spread_rows(panel: Panel, reported: Effects, confidence: float) -> Iterator[EstimateRow]:
+    """Each effect's SD, and the least share affected that follows from it and the `reported` mean."""
     effects = panel.effects.estimated
     if not effects:
         return
     spreads = panel.spreads(effects)
-    means = judge([row.estimate for row in effects if row.estimate])
-    variances = judge([spread.variance or Estimate(np.nan) for spread in spreads])
+    of_level = {(row.attribute, row.level): row.estimate for row in reported.estimated}
+    means = judge([of_level.get((row.attribute, row.level)) or BLANK for row in effects])
+    variances = judge([spread.variance or BLANK for spread in spreads])
     p_values = _one_sided(variances)
     critical = critical_value(confidence, variances.df)
     mean_lower, mean_upper = means.interval(confidence)
@@ -122,7 +129,7 @@ def _spread_rows(panel: Panel, confidence: float) -> Iterator[EstimateRow]:
         sd, share = (EstimateRow(quantity, row.attribute, row.level, row.cell) for quantity in (SD, SHARE_AFFECTED))
         mean, variance, error = means.values[k], variances.values[k], variances.error[k]
         if spread.variance is None or np.isnan(error + means.error[k]):
-            sd.note = share.note = spread.reason or variances.notes[k] or means.notes[k]
+            sd.note = share.note = spread.reason or variances.notes[k] or means.notes[k] or NO_MEAN
             yield from (sd, share)
             continue
         lower, upper = variance_interval(variance, normal_error(error, critical[k], confidence), confidence)
@@ -136,6 +143,7 @@ def _spread_rows(panel: Panel, confidence: float) -> Iterator[EstimateRow]:
             share.estimate = Estimate(panel.least_respondents(float(least_share(mean, variance))))
             least, most = least_share_interval(mean, variance, reaches, correlation)
             share.interval = panel.least_respondents(least), panel.least_respondents(most)
+            share.note = None if lower > 0 else NO_SPREAD
         else:
             share.note = NO_EFFECT
         yield from (sd, share)
@@ -160,7 +168,8 @@ def _test(panel: Panel, attribute: Attribute) -> Row:
     known = [(spread.variance, row.more["n"]) for spread, row in zip(spreads, levels) if spread.variance]
     judged = judge([weighted_sum([variance for variance, _ in known], [size for _, size in known])])
     if np.isnan(judged.error[0]):
-        reason = next((spread.reason for spread in spreads if spread.reason), NOTHING_TO_TEST)
+        of_means = [row.note for row in panel.effects.by_attribute[name] if row.estimate is None]
+        reason = next(filter(None, [*(spread.reason for spread in spreads), *of_means]), NOTHING_TO_TEST)
         return Row(DISAGREEMENT, name, None, cell, reason, {"p_value": np.nan}, status=Status.NOT_ESTIMABLE)
     more = {"statistic": judged.values[0] / judged.error[0], "df": judged.df[0], "p_value": _one_sided(judged)[0]}
     return Row(DISAGREEMENT, name, None, cell, more=more)

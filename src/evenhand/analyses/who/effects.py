@@ -24,14 +24,19 @@ from evenhand.core.errors import SettingsError, listing
 from evenhand.core.ledger import left_out
 from evenhand.core.method import Method
 from evenhand.core.options.marginal import AmceOptions
-from evenhand.numerics.estimate import Estimate, fits_behind
+from evenhand.numerics.estimate import fits_behind
 from evenhand.numerics.grouping import first_rows, renumber
 from evenhand.numerics.ratios import Members
 from evenhand.study.columns import Factor
 from evenhand.study.sample import Attribute, varies_within
 from evenhand.study.study import Study
 
-ROUNDING = 1e-9  # a level that is alone in its strata differs from their average by no more
+ROUNDING = 1e-9  # what is left of an exact zero, such as a lone level's distance from its stratum's average
+TENTHS = np.arange(1, 10) / 10
+UNLIKE_RIVALS = (
+    "Not identified: this attribute's levels met unlike rivals, so a taste for what those rivals had would pass for "
+    "one for it. camps and tastes allow for the rivals."
+)
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,10 @@ class Effects:
         assert fit.support is not None
         return self.group.sample.favour[self.group.rows] - fit.support.design.times(fit.beta[None])[0]
 
-    def row_weights(self, effect: Estimate) -> np.ndarray:
+    def row_weights(self, effect: EstimateRow) -> np.ndarray:
         """The a_j of an effect."""
-        ((fit, contrast),) = effect.gradient.items()
+        assert effect.estimate is not None
+        ((fit, contrast),) = effect.estimate.gradient.items()
         assert fit.support is not None
         return fit.support.design.times((self._total_weight * contrast @ fit.bread)[None])[0]
 
@@ -126,7 +132,7 @@ class StudyEffects:
         need_attributes(self.study)
         sample = self.study.sample
         named = {each.name: each for each in map(sample.attribute, self.names)}
-        for name in named.keys() & sample.randomisation.matches.keys():
+        if name := next((name for name in named if name in sample.randomisation.matches), None):
             raise SettingsError(
                 f"'{name}' was not drawn by the design. Name '{sample.randomisation.matches[name]}' as attribute, "
                 "and the respondent's own value among the traits."
@@ -179,10 +185,7 @@ class StudyEffects:
     def record(self, name: str, title: str, estimand: str, **fields: Any) -> Method:
         """A result's method, with the counts of the rows that were fitted."""
         method, used = record(self.study, name, title, estimand, **fields), self.as_in_amce.used
-        if used is None or method.counts is None:
-            return method
-        ledger = method.counts.left_out + self.as_in_amce.left_out
-        return replace(method, counts=replace(method.counts, rows=int(used.sum()), left_out=ledger))
+        return method if used is None else method.leaving_out(self.as_in_amce.left_out, int(used.sum()))
 
     def comparable(self) -> bool:
         """Whether there are conditions whose effects are on one scale."""
@@ -193,12 +196,20 @@ class StudyEffects:
         """Whether the tasks were a small fixed set of choices, on which a linear effect depends on the rivals shown."""
         return bool(self.as_in_amce.by_logit and self.as_in_amce.fixed_set)
 
+    def means(self, cells: list[Effects]) -> list[Effects]:
+        """The linear `cells`, or those of `amce`'s logit where the rivals shown would bias a linear mean.
+
+        Where conditions differ in forbidding ties, the linear mean stays, since the spread is on its scale.
+        """
+        by_logit = self.fixed_choices or (self.as_in_amce.by_logit and not ties_differ(self.study.sample))
+        return self.cells(linear=False) if by_logit else cells
+
 
 def _as_control(trait: Attribute, respondent: np.ndarray) -> Factor:
     """A trait's level in each row, under a name that no attribute can have. A numeric one is cut into tenths."""
     if isinstance(trait, Factor):
         codes = trait.codes
     else:
-        codes = np.searchsorted(np.quantile(trait.values, np.arange(1, 10) / 10), trait.values)
+        codes = np.searchsorted(np.quantile(trait.values, TENTHS), trait.values)
     present, codes = renumber(codes)
     return Factor(f"\0{trait.name}", codes[respondent], tuple(map(str, present)))

@@ -1,6 +1,6 @@
 """Which of the respondents' traits go with a larger or a smaller effect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,13 +9,12 @@ import polars as pl
 
 from evenhand.analyses.shared.entry import analysis
 from evenhand.analyses.shared.estimates import Estimates
-from evenhand.analyses.shared.inference import EstimateRow, tabulate, variances_of
+from evenhand.analyses.shared.inference import BLANK, EstimateRow, tabulate, variances_of
 from evenhand.analyses.shared.joint_tests import centred, family_p_values
-from evenhand.analyses.who.effects import Effects, StudyEffects
+from evenhand.analyses.who.effects import UNLIKE_RIVALS, Effects, StudyEffects
 from evenhand.analyses.who.own_effects import OwnEffects
 from evenhand.analyses.who.quarters import sorted_table
 from evenhand.core import limits
-from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Condition
 from evenhand.core.errors import SettingsError
 from evenhand.core.options.who import ModeratorsOptions
@@ -28,7 +27,6 @@ from evenhand.study.sample import Attribute
 from evenhand.study.study import Study
 
 MODERATION = Quantity("moderation", drawn=True, axis="Change in the effect")
-COLUMNS = (Column("p_family", "p (family)", Role.TEST, Form.P_VALUE),)
 
 MOST_COMPARISONS = 20_000  # their flips then take 320 MB
 CONSTANT = "Not estimable: this trait does not vary among the respondents who saw this comparison."
@@ -86,12 +84,12 @@ def moderators(study: Study, options: ModeratorsOptions) -> Estimates:
         "pairs of an effect and a trait's level",
         "Name fewer traits, or the attributes that matter as protected.",
     )
-    confounded = whole.fixed_choices and len(sample.randomisation.attributes) > 1
-    owns = [] if confounded else _own_effects(cells)
+    confounded = _confounded(whole)
+    owns = _own_effects(cells, confounded)
     if held := [trait for trait in sample.traits if any(own.shown_differently(trait) for own in owns)]:
         whole = replace(whole, held=held)
         cells = whole.cells()
-        owns = _own_effects(cells)
+        owns = _own_effects(cells, confounded)
     rows = [row for own in owns for trait in sample.traits for row in _moderation(own, trait, against_average=False)]
     rows += [row for effects in cells for row in _without_effect(effects, confounded)]
     notes = [
@@ -109,14 +107,13 @@ def moderators(study: Study, options: ModeratorsOptions) -> Estimates:
         variance=variances_of(rows),
         summary=SUMMARY,
         figure="traits",
-        columns=COLUMNS,
         details=ModeratorsDetails([trait.name for trait in sample.traits], spreads, options.seed),
     )
     further = {
         "sorted": partial(sorted_table, owns, sample.traits, options.seed),
-        "centred": partial(_centred_table, cells, sample.traits),
+        "centred": partial(_centred_table, cells, confounded, sample.traits),
     }
-    if confounded:
+    if all(each.name in confounded for each in whole.attributes):
         further = {name: partial(_same_reasons, name) for name in further}
     return Estimates(
         content=_with_family(by, rows, method.confidence),
@@ -127,19 +124,31 @@ def moderators(study: Study, options: ModeratorsOptions) -> Estimates:
     )
 
 
-def _own_effects(cells: Sequence[Effects]) -> list[OwnEffects]:
-    return [OwnEffects(effects, effects.estimated) for effects in cells if effects.estimated]
+def _confounded(whole: StudyEffects) -> dict[str, str]:
+    """The attributes whose linear effects hold a part of other attributes' effects, with the reason."""
+    drawn = whole.study.sample.randomisation
+    if whole.fixed_choices and len(drawn.attributes) > 1:
+        return {each.name: FIXED_CHOICES for each in drawn.attributes}
+    return dict.fromkeys(drawn.tied_to_rivals, UNLIKE_RIVALS)
+
+
+def _own_effects(cells: Sequence[Effects], confounded: Mapping[str, str]) -> list[OwnEffects]:
+    clear = ([row for row in effects.estimated if row.attribute not in confounded] for effects in cells)
+    return [OwnEffects(effects, rows) for effects, rows in zip(cells, clear) if rows]
 
 
 def _same_reasons(name: str, result: Result) -> Result:
     return result.derive(name, result.method.title, result.content)
 
 
-def _centred_table(cells: Sequence[Effects], traits: Sequence[Attribute], result: Result) -> Result:
+def _centred_table(
+    cells: Sequence[Effects], confounded: Mapping[str, str], traits: Sequence[Attribute], result: Result
+) -> Result:
     """Each level against the average of its attribute, and each trait's level against all respondents."""
     rows = []
     for effects in cells:
-        if levels := [row for attribute in effects.attributes for row in effects.against_average(attribute)]:
+        clear = [each for each in effects.attributes if each.name not in confounded]
+        if levels := [row for attribute in clear for row in effects.against_average(attribute)]:
             own = OwnEffects(effects, levels)
             rows += [row for trait in traits for row in _moderation(own, trait, against_average=True)]
     title = "Moderation, with each level against its attribute's average and each trait's against all respondents"
@@ -176,16 +185,16 @@ def _moderation(own: OwnEffects, trait: Attribute, against_average: bool) -> Ite
                 yield row(effect, difference, NOBODY, labels[level])
 
 
-def _without_effect(effects: Effects, confounded: bool) -> Iterator[EstimateRow]:
+def _without_effect(effects: Effects, confounded: Mapping[str, str]) -> Iterator[EstimateRow]:
     """The levels that have no effect to moderate, with the reason."""
-    for rows in effects.by_attribute.values():
+    for name, rows in effects.by_attribute.items():
         for row in rows:
             if row.estimate is None:
                 yield EstimateRow(MODERATION, row.attribute, row.level, row.cell, row.note, {"trait": None})
-            elif confounded and row.estimate.gradient:
-                yield EstimateRow(MODERATION, row.attribute, row.level, row.cell, FIXED_CHOICES, {"trait": None})
+            elif name in confounded and row.estimate.gradient:
+                yield EstimateRow(MODERATION, row.attribute, row.level, row.cell, confounded[name], {"trait": None})
 
 
 def _with_family(by: Sequence[str], rows: Sequence[EstimateRow], confidence: float) -> LongTable:
-    p_family = family_p_values([row.estimate or Estimate(np.nan) for row in rows])
+    p_family = family_p_values([row.estimate or BLANK for row in rows])
     return tabulate(by, rows, confidence).with_columns(pl.Series("p_family", p_family, nan_to_null=True))

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from evenhand.analyses.shared.inference import EstimateRow
 from evenhand.analyses.who.effects import Effects
 from evenhand.numerics.estimate import Estimate
-from evenhand.numerics.grouping import renumber
+from evenhand.numerics.grouping import first_rows, renumber
 from evenhand.numerics.ratios import Members, ratios_of_sums
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.restrictions import FALSE_ALARM
@@ -35,11 +35,10 @@ class OwnEffects:
         respondent, weights = effects.respondent, effects.weights
         self.weight = np.bincount(respondent, weights)
         self.mean_residual = np.bincount(respondent, weights * effects.residuals) / self.weight
-        starts = np.flatnonzero(np.diff(respondent, prepend=-1))
+        starts = first_rows(respondent)
         self.d, self.h, self.a = np.empty((3, len(starts), len(rows)))
         for k, row in enumerate(rows):
-            assert row.estimate is not None
-            a = effects.row_weights(row.estimate)
+            a = effects.row_weights(row)
             weighted = a * weights
             self.a[:, k] = np.add.reduceat(weighted, starts)
             self.d[:, k] = np.add.reduceat(weighted * effects.residuals, starts)

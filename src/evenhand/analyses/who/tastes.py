@@ -76,6 +76,7 @@ class Tastes(Posterior):
             "Each respondent's posterior mean taste",
             LongTable(table),
             posterior=True,
+            centre="mean",
             figure="distributions",
         )
         return replace(result, context=replace(result.context, by=("respondent",)))

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
 
 from evenhand.analyses.shared.inference import BLANK, EstimateRow
 from evenhand.analyses.shared.terms import attribute_terms, matrix
-from evenhand.analyses.who.effects import Effects
+from evenhand.analyses.who.effects import ROUNDING, UNLIKE_RIVALS, Effects
 from evenhand.core.method import Variance
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.design import Coded
@@ -51,6 +52,14 @@ TOO_SPARSE = "Not estimable: too few respondents gave two answers that bear on t
 TOO_LARGE = "Not estimated: the profiles were not drawn independently, and there are too many pairs of them to model."
 
 
+class Draws(Enum):
+    """How an attribute's levels in one task of a respondent go with those in another."""
+
+    INDEPENDENT = auto()
+    BALANCED = auto()  # within respondents
+    UNEVEN = auto()  # their shares differ between respondents
+
+
 @dataclass(frozen=True)
 class Spread:
     """The variance of an effect over respondents, or the reason for none."""
@@ -79,7 +88,7 @@ class Panel:
     def means(self, rows: Sequence[EstimateRow]) -> list[Estimate | None]:
         """The errors of the rows' effects on the clusters of `spreads`, to give their correlation with those."""
         effects, members = self.effects, self._members
-        totals = [self._by_respondent(self._row_weights(row) * effects.residuals) for row in rows]
+        totals = [self._by_respondent(effects.row_weights(row) * effects.residuals) for row in rows]
         information = np.tile(self._respondent_weight[:, None], len(rows))
         return ratios_of_sums(members.sums(np.column_stack(totals)), members.sums(information), members.ids)
 
@@ -96,7 +105,7 @@ class Panel:
     def balanced(self) -> list[Attribute]:
         """The attributes whose levels in one task of a respondent tell something of those in another."""
         drawn = self.effects.group.sample.randomisation.attributes
-        return [each for each in drawn if self._dependence.get(each.name)]
+        return [each for each in drawn if self._dependence.get(each.name) in (Draws.BALANCED, Draws.UNEVEN)]
 
     @cached_property
     def versions(self) -> np.ndarray | None:
@@ -118,21 +127,23 @@ class Panel:
         return self.effects.members if self.versions is None else Members.of(self.versions)
 
     @cached_property
-    def _dependence(self) -> dict[str, int]:
-        """For each attribute: -1 if it is balanced within respondents, 1 if its shares differ between them, or 0."""
+    def _dependence(self) -> dict[str, Draws]:
+        """That of each attribute which varies within respondents, if profiles were judged one by one."""
         if self._joint or self._tasks.counts.max() < 2:
             return {}
         varied = [each for each in self.effects.group.sample.randomisation.attributes if each.name in self._varied]
-        return {each.name: -1 if self._fixed_set else self._sign_of_dependence(each) for each in varied}
+        return {each.name: Draws.BALANCED if self._fixed_set else self._draws_of(each) for each in varied}
 
     def _obstacle(self, name: str) -> str | None:
         if self._tasks.counts.max() < 2:
             return ONE_TASK
         if name not in self._varied:
             return BETWEEN
-        if self._dependence.get(name) == 1 and not self.effects.fits.estimands.controls:
+        if self._dependence.get(name) is Draws.UNEVEN and not self.effects.fits.estimands.controls:
             return UNEVEN
-        return FIXED_CHOICES if self._joint and self._fixed_set else None
+        if self._joint and self._fixed_set:
+            return FIXED_CHOICES
+        return UNLIKE_RIVALS if name in self.effects.group.sample.randomisation.tied_to_rivals else None
 
     def _from_tasks(self, rows: Sequence[EstimateRow]) -> list[Spread]:
         """For independent tasks: the mean of d_t d_s over pairs of one respondent's tasks, where d_t = sum a_j e_j.
@@ -148,7 +159,7 @@ class Panel:
         products, information = np.empty((2, len(rows), len(weight)))
         errors_of_means, shortfalls = np.empty((2, len(rows)))
         for k, row in enumerate(rows):
-            a = self._row_weights(row)
+            a = effects.row_weights(row)
             d, h = self._by_task(a * effects.residuals), self._by_task(a * a)
             information[k] = tasks.pairs(h * (total / h.sum()))
             plain = centred = tasks.sums(d)
@@ -188,9 +199,9 @@ class Panel:
             Variance.AUTO,
         )
         # An effect's contrast in the additive model is what its row weights make of the columns of x.
-        contrasts = np.array([(self._row_weights(row) * effects.weights) @ x for row in rows]) / effects.weights.sum()
+        contrasts = np.array([(effects.row_weights(row) * effects.weights) @ x for row in rows]) / effects.weights.sum()
         found = solved.estimates(symmetric_products(contrasts, contrasts))
-        totals = [self._by_respondent(self._row_weights(row) * effects.residuals) for row in rows]
+        totals = [self._by_respondent(effects.row_weights(row) * effects.residuals) for row in rows]
         return _spreads(found, np.linalg.norm(totals, axis=1) / effects.weights.sum())
 
     def _residuals_within_profiles(self) -> np.ndarray:
@@ -202,8 +213,8 @@ class Panel:
         means = np.bincount(kinds, effects.weights * effects.residuals) / np.bincount(kinds, effects.weights)
         return effects.residuals - means[kinds]
 
-    def _sign_of_dependence(self, attribute: Attribute) -> int:
-        """The sign of the mean of sum_l (x_tl - p_l)(x_sl - p_l) over pairs of a respondent's tasks, if it is clear."""
+    def _draws_of(self, attribute: Attribute) -> Draws:
+        """By the sign of the mean of sum_l (x_tl - p_l)(x_sl - p_l) over pairs of a respondent's tasks."""
         sample, rows = self.effects.group.sample, self.effects.group.rows
         terms = attribute_terms(sample, [attribute], centred=True, scaled=True)
         columns = [term.column(rows) * 1.0 for term in terms]
@@ -212,7 +223,9 @@ class Panel:
         products = sum(self._tasks.pairs(np.add.reduceat(x - x.mean(), self._task_starts)) for x in columns)
         draws = len(self._tasks.counts) if self.versions is None else self.versions.max() + 1
         mean, error = np.mean(products), np.std(products) / draws**0.5
-        return int(np.sign(mean)) if abs(mean) > BALANCE_Z * error + 1e-9 else 0
+        if abs(mean) <= BALANCE_Z * error + ROUNDING:
+            return Draws.INDEPENDENT
+        return Draws.UNEVEN if mean > 0 else Draws.BALANCED
 
     def _varies(self, attribute: Attribute) -> bool:
         return bool(varies_within(values_of(attribute)[self.effects.group.rows], self.effects.respondent).any())
@@ -257,10 +270,6 @@ class Panel:
 
     def _by_respondent(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.effects.respondent, values * self.effects.weights)
-
-    def _row_weights(self, row: EstimateRow) -> np.ndarray:
-        assert row.estimate is not None
-        return self.effects.row_weights(row.estimate)
 
 
 def _spreads(variances: Sequence[Estimate | None], errors_of_means: np.ndarray) -> list[Spread]:

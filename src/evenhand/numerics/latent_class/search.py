@@ -20,10 +20,6 @@ MOST_ITERATIONS = 2000
 POLISHING_STEPS = 4
 THREADED_NUMBERS = 1_000_000  # in a smaller design, starts on threads mostly wait for the interpreter
 
-# glibc returns freed memory to the system, and must fault it in again, until it has seen one large block freed. Doing
-# that once, with a block that is never touched, halves the time of a search in a fresh process.
-np.empty(30 * 1024**2, np.uint8)
-
 
 @dataclass(frozen=True)
 class ClassFit:
