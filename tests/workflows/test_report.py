@@ -63,3 +63,15 @@ def test_too_many_cells_for_one_analysis_leave_the_others(tmp_path):
     study = conjoint(np.random.default_rng(0), 3000, [5, 5], arms=[1] * 300, tasks=3)
     page = text_of(eh.report(study, tmp_path / "r.html"))
     assert "There is no section on partworths" in page and "Marginal means (means)" in page
+
+
+def test_an_audit_stands_though_its_attributes_are_too_many_to_cross(tmp_path):
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, 6, 3000)
+    linked = {f"x{j}": (kind + rng.integers(0, 3, 3000)) % 6 for j in range(10)}
+    columns = {"job": np.arange(3000) // 2, "race": np.arange(3000) % 2, "years": rng.integers(0, 9, 3000)}
+    frame = pl.DataFrame(columns | linked | {"y": rng.random(3000) < 0.3 - 0.15 * columns["race"]})
+    roles = {"outcome": "y", "respondent": "job", "attributes": ["race", "years", *linked], "numeric": "years"}
+    page = text_of(eh.report(frame, tmp_path / "r.html", **roles, gaps={"attribute": "race"}))
+    assert "“1” is penalised against “0”" in page and "years: this study cannot measure its effect" in page
+    assert "This study cannot show whether vacancies differ" in page

@@ -6,16 +6,17 @@ from dataclasses import replace
 from evenhand.analyses.findings.findings import Findings
 from evenhand.analyses.findings.words import Design
 from evenhand.analyses.marginal.checks import ChecksDetails
-from evenhand.analyses.marginal.facts import FactKind
+from evenhand.analyses.marginal.facts import Fact, FactKind
 from evenhand.core.errors import counted
 from evenhand.core.method import Method
 from evenhand.core.result import SIMULATED
-from evenhand.present.report.outline import Block, Paragraph, Point, Points, Section
+from evenhand.present.report.outline import Block, Folded, Paragraph, Point, Points, Section
 from evenhand.present.wording import footnote
 from evenhand.study.study import Study
 from evenhand.workflows.supporting import Supporting
 
 KINDS = {"choice": "forced choices", "yes_no": "yes/no answers", "rank": "rankings"}
+MOST_RESTRICTIONS = 5  # more would bury the rest of the section, and are folded away
 APPLIED_TO = ("vacancy", "run", "request", "matched set")  # what is sent applications; others are sent profiles
 
 
@@ -56,13 +57,21 @@ def data_section(study: Study, found: Findings | None, supporting: Sequence[Supp
         sentences.append("Nothing was left out.")
     if settings.weights:
         sentences.append(f"Estimates are weighted by '{settings.weights}'.")
+    facts: list[Fact] = []
     for each in supporting:
         if each.result is None:
             sentences += each.missing
         elif isinstance(details := each.result.method.details, ChecksDetails):
-            facts = [fact for fact in details.facts if fact.kind is not FactKind.FRESH_DRAWS]  # the usual case
-            sentences += [found.words.fit(fact.sentence) for fact in facts]
-    return Section("Data and design", [Points([Point(text) for text in dict.fromkeys(sentences)])], "data")
+            facts += details.facts
+    restrictions = [fact for fact in facts if fact.kind is FactKind.RESTRICTION]
+    folded = restrictions if len(restrictions) > MOST_RESTRICTIONS else []
+    shown = [fact for fact in facts if fact.kind is not FactKind.FRESH_DRAWS and fact not in folded]
+    sentences += [found.words.fit(fact.sentence) for fact in shown]
+    blocks: list[Block] = [Points([Point(text) for text in dict.fromkeys(sentences)])]
+    if folded:
+        title = f"{len(folded)} combinations of levels never occur"
+        blocks.append(Folded(title, [Points([Point(fact.sentence) for fact in folded])]))
+    return Section("Data and design", blocks, "data")
 
 
 def methods_section(found: Findings | None, supporting: Sequence[Supporting]) -> Section:
