@@ -10,7 +10,15 @@ from benchmarks import designs, fixest
 from benchmarks.harness import DATA, command, duration, evenhand
 from benchmarks.speed.rows import IMMIGRANT, IMMIGRATION, faster, within
 
-LIBRARIES = ("numpy", "polars", "pydantic.main", "rich.cells", "scipy.special", "threadpoolctl")  # that `amce` loads
+LIBRARIES = (
+    "numpy",
+    "polars",
+    "pydantic.fields",
+    "pydantic.main",
+    "rich.cells",
+    "scipy.special",
+    "threadpoolctl",
+)  # that `amce` loads
 
 
 def command_speed(folder):

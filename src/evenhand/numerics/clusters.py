@@ -23,12 +23,16 @@ class Clusters:
         Each row's choice set, if a way (such as names) cuts across the sets.
     blocks
         Each row's block, in a fit to rows that were centred within small blocks.
+    rotations
+        Each row's run of tasks in which the groups rotate through the same documents, if both ways cut across the
+        choice sets. They are subtracted in place of the intersection.
     """
 
     ways: tuple[np.ndarray, ...]
     intersection: np.ndarray | None = None
     sets: np.ndarray | None = None
     blocks: np.ndarray | None = None
+    rotations: np.ndarray | None = None
 
     @classmethod
     def of(cls, *ways: np.ndarray) -> "Clusters":
@@ -42,12 +46,14 @@ class Clusters:
             None if self.intersection is None else self.intersection[rows],
             None if self.sets is None else self.sets[rows],
             None if self.blocks is None else self.blocks[rows],
+            None if self.rotations is None else self.rotations[rows],
         )
 
     def signed(self) -> list[tuple[int, np.ndarray]]:
         """The groupings whose variances are added (+1) and subtracted (-1)."""
         added = [(1, codes) for codes in self.ways]
-        return added if self.intersection is None else [*added, (-1, self.intersection)]
+        shared = self.intersection if self.rotations is None else self.rotations
+        return added if shared is None else [*added, (-1, shared)]
 
     def count(self) -> int:
         """The number of clusters, in the way that has fewest."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand.numerics.design import Design
-from evenhand.numerics.grouping import first_rows, group_sums
+from evenhand.numerics.grouping import cross, first_rows, group_sums
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ def cuts_across(groups: np.ndarray, sets: np.ndarray | None) -> bool:
     return sets is not None and bool((groups != groups[first_rows(sets)][sets]).any())
 
 
-def net_of_names(residuals: Residuals, ways: Sequence[np.ndarray], blocks: np.ndarray | None) -> Residuals:
-    """Residuals less the mean of their cluster (a name) in the way that cuts across blocks, at their full variance.
+def net_of_names(residuals: Residuals, ways: Sequence[np.ndarray], blocks: np.ndarray) -> Residuals:
+    """Residuals less the mean of their cluster (a name) in the way that cuts blocks finest, at their full variance.
 
     Where every document gets every name, the names' effects cancel within a document. The intersection must then
     not subtract them, since only one way has counted them.
     """
-    names = next(groups for groups in ways if cuts_across(groups, blocks))
+    names = max(ways, key=lambda groups: cross(blocks, groups).max())
     size = np.bincount(names)[names]
     centred = residuals.values - np.bincount(names, residuals.values)[names] / size
     values = np.where(size > 1, centred * np.sqrt(size / np.maximum(size - 1, 1)), residuals.values)

@@ -91,8 +91,11 @@ def _variances(fits: Sequence[Clustered], gradients: Sequence[np.ndarray]) -> tu
     # A two-way variance can come out too small, or negative. The larger one-way variance then stands in (MacKinnon,
     # Nielsen and Webb 2024); a method that the caller named keeps its own number while that is positive.
     one_way = ways.max(axis=0, initial=0)
-    alone = [way for way in range(len(ways)) if all(each.stands_alone for fit in fits for each in fit.ways[way:][:1])]
-    least = ways[alone].max(axis=0, initial=0) if any(fit.automatic for fit in fits) else 0
+    floors = [
+        min((fit.ways[way].floor for fit in fits if len(fit.ways) > way), key=abs, default=1.0)
+        for way in range(len(ways))
+    ]
+    least = (ways * np.array(floors)[:, None]).max(axis=0, initial=0) if any(fit.automatic for fit in fits) else 0
     kept = np.maximum(total, least)
     return np.where(kept > 0, kept, one_way), own
 

@@ -36,7 +36,9 @@ class Way:
     scores: np.ndarray  # (coefficients, clusters), adjusted for leverage
     factor: float  # the small-sample multiplier
     leverage: Leverage | None = None
-    stands_alone: bool = True  # False where it cuts across blocks, whose noise it then counts more than once
+    # A two-way variance is at least this multiple of the way's signed part: 1 for an ordinary way, and 0 for one that
+    # counts some noise several times.
+    floor: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,11 +125,10 @@ def cluster(
         count = len(ids)
         check_size(count, len(beta))
         splits_blocks = cuts_across(groups, clusters.blocks)
-        scored = net_of_names(residuals, numbered, clusters.blocks) if splits_blocks and sign < 0 else residuals
-        scores, leverage = (
-            cluster_scores(scored, groups, count, clusters.blocks if splits_blocks else clusters.sets),
-            None,
-        )
+        balanced = clusters.blocks if splits_blocks else clusters.rotations
+        scored = net_of_names(residuals, numbered, balanced) if balanced is not None and sign < 0 else residuals
+        scores = cluster_scores(scored, groups, count, clusters.blocks if splits_blocks else clusters.sets)
+        leverage = None
         if method in POWER:
             mean_weight = np.bincount(groups, weights, count) / np.bincount(groups)
             leverage = decompose(residuals.root, whiten, groups, mean_weight)
@@ -137,7 +138,11 @@ def cluster(
                 on_scores = decompose(apart * np.sqrt(share)[:, None], whiten, groups, mean_weight)
             scores = (lower * scale[:, None]) @ adjusted_scores(whiten.T @ scores, on_scores, POWER[method])
         factor = small_sample_factor(method, count, rows, len(beta) if spent is None else spent)
-        ways.append(Way(sign, ids, scores, factor, leverage if method == Variance.CR2 else None, not splits_blocks))
+        floor = 0.0 if splits_blocks or clusters.rotations is not None else 1.0
+        if sign < 0 and clusters.rotations is not None:
+            surplus = _surplus_counts(clusters)
+            factor, floor = factor * surplus, -1 / surplus
+        ways.append(Way(sign, ids, scores, factor, leverage if method == Variance.CR2 else None, floor))
     support = Support(
         residuals.design, residuals.outcome, residuals.curvature, weights, numbered, residuals.dispersion()
     )
@@ -181,6 +186,18 @@ def _outer_sum(scores: np.ndarray) -> np.ndarray:
     """The sum over clusters of s_g s_g'."""
     parts = [scores[:, start : start + CHUNK] for start in range(0, scores.shape[1], CHUNK)]
     return sum(on_threads(lambda part: part @ part.T, parts, len(parts)))
+
+
+def _surplus_counts(clusters: Clusters) -> float:
+    """How many times too often two ways that cut across choice sets count the noise of the choices.
+
+    Among k rivals, a row's difference from the others is c = k / (k - 1) times that from their mean, so each way
+    counts that noise c times. The variance V_r of the rotations is that noise once, so the whole is
+    V_1 + V_2 - (2c - 1) V_r, and at least V_r.
+    """
+    assert clusters.sets is not None
+    size = len(clusters.sets) / len(np.unique(clusters.sets))
+    return 2 * size / max(size - 1, 1) - 1
 
 
 def _few(groups: np.ndarray, weights: np.ndarray | None) -> bool:

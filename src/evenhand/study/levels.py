@@ -130,10 +130,18 @@ def _check_declared(columns: "Columns", name: str, declared: list[str], seen: li
 
 
 def _check_display(columns: "Columns", name: str, levels: list[str]) -> None:
-    """Two rows of a table under one label would read as one level, though each has its own estimate."""
+    """Two rows of a table under one label would read as one level, though each has its own estimate.
+
+    A label for no level is only noted, since a replication folder keeps the labels of the rows that it leaves out.
+    """
     display = look_up(columns.settings.level_labels, name, None)
     if not display:
         return
+    held = {*map(folded, levels), *map(folded, columns.distinct(name, as_typed=True)[1].fill_null(NOT_SHOWN))}
+    if unused := [level for level in display if folded(level) not in held]:
+        columns.note(
+            f"[level_labels] names {listing(unused)}, which '{name}' never holds. {suggest(unused[0], levels)}"
+        )
     shown = [look_up(display, level, level) for level in levels]
     for label, times in Counter(shown).items():
         if times > 1:

@@ -1,5 +1,6 @@
 """The roles that the study gives to columns: which columns they name, and whether they fit together."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -14,6 +15,7 @@ from evenhand.study.numbers import worded_scale
 LEADING = ("respondent", "task", "profile", "outcome", "ranked", "opt_out", "repeat", "attributes", "duration")
 PREPARATION = frozenset({*READING_KEYS, "keep", "recode", "screen"})  # keys that are spent once the table is made
 BY_COLUMN = frozenset({"good", "bad"})  # tables whose own keys are columns that may have no other role
+FORMULA_TERM = re.compile(r"\w*\(.*\)")  # such as I(age^2), whose label `regress` checks
 DISPLAY = frozenset({"title", "levels", "reference", "labels", "level_labels"})
 
 
@@ -53,7 +55,8 @@ def check_roles(columns: Columns) -> None:
         columns.name(name)
     derived = [same_name(name) for name in settings.same_as_me]
     for name in (*settings.labels, *settings.level_labels):
-        find(name, columns.reading.columns + derived, "column")
+        if not FORMULA_TERM.fullmatch(name):
+            find(name, columns.reading.columns + derived, "column")
     attributes = [*map(columns.name, settings.attributes), *derived]
     for name in settings.protected:
         if folded(name) not in map(folded, attributes):

@@ -19,7 +19,7 @@ from evenhand.core.result import Result
 from evenhand.core.settings import Settings
 from evenhand.core.signatures import documented, keywords, spell_out
 from evenhand.numerics.grouping import cross
-from evenhand.readers.read import READING_KEYS, read
+from evenhand.readers.read import READING_KEYS, check_reading, read
 from evenhand.readers.reading import Reading
 from evenhand.study import flags
 from evenhand.study.build import build_sample
@@ -53,6 +53,8 @@ class Study(Keywords):
             raise SettingsError("The data of a study with [screen] are its log. Remove the key data.")
         if data is None and not (given.simulate or given.screen):
             raise SettingsError("Name the data file, as data; or, to plan a study, add [levels] and [simulate].")
+        if done:
+            check_reading(done, given)
         self._reading = done or self._read()
         roles = dict(self._reading.roles) if self._reading else {}
         if given.independent_rows:

@@ -362,3 +362,14 @@ def test_fresh_draws_are_not_tied_to_their_rivals(rng):
         levels = drawn.restricted(rng, SEVEN, lambda x: (x[..., 2] == 2) & (x[..., 3] == 0), 1000, 5, profiles)
         table = drawn.frame(levels, drawn.choices(rng, drawn.utility(levels, partworths(SEVEN))))
         assert study(table, SEVEN).sample.randomisation.tied_to_rivals == []
+
+
+def test_undeclared_restrictions_too_many_to_cross_give_the_additive_fit(rng):
+    sizes = (6,) * 9
+    levels = drawn.random_levels(rng, sizes, 1000, 6, 1)
+    for j in range(1, 9):  # each attribute's last level never follows that of the one before
+        levels[..., j] = np.where((levels[..., j - 1] == 5) & (levels[..., j] == 5), 0, levels[..., j])
+    y = drawn.utility(levels, partworths(sizes)) + rng.normal(size=(1000, 6, 1))
+    result = eh.amce(study(drawn.frame(levels, y), sizes))
+    assert_near(result, partworths(sizes))
+    assert any("taken to add up" in note for note in result.notes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhand.analyses.marginal import quantities as q
 from evenhand.analyses.marginal.facts import Fact, FactKind
-from evenhand.analyses.marginal.strata import linked_sets
+from evenhand.analyses.marginal.strata import linked_factors
 from evenhand.core.context import Crossed
 from evenhand.core.errors import listing
 from evenhand.core.rows import Row, Status
@@ -54,9 +54,8 @@ def _pair_p(sample: Sample, first: Factor, second: Factor, usable: np.ndarray) -
     So each attribute's free levels are tested against the other attribute, with Bonferroni's correction.
     """
     drawn = sample.randomisation
-    place = {factor.name: i for i, factor in enumerate(sample.factors)}
-    linked = linked_sets(len(place), ([place[name] for name in rule] for rule in drawn.rules))
-    if not any(place[first.name] in members and place[second.name] in members for members in linked):
+    linked = ({factor.name for factor in members} for members in linked_factors(sample.factors, drawn.rules))
+    if not any(names >= {first.name, second.name} for names in linked):
         return drawn.independence_p(first, second, slice(None) if usable.all() else np.flatnonzero(usable))
     p_values = []
     for factor in (first, second):

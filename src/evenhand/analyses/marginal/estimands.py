@@ -11,6 +11,7 @@ from evenhand.analyses.marginal.misfit import additive_fit_is_rejected, fitted_b
 from evenhand.analyses.marginal.model import CellFit, Model
 from evenhand.analyses.marginal.pairs import untied
 from evenhand.analyses.marginal.population import population_weights
+from evenhand.analyses.marginal.strata import can_link
 from evenhand.analyses.marginal.terms import Terms
 from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.core import limits
@@ -192,7 +193,7 @@ def choose_estimands(
         return asked
     drawn = sample.randomisation
     fixed_set = drawn.fixed_set if drawn.fixed_set and drawn.fixed_set.is_small else None
-    rules = drawn.rules
+    rules = drawn.rules if can_link(sample.factors, drawn.rules) else drawn.declared_rules
     if fixed_set and rules and fixed_set.size < ITEMS_PER_COEFFICIENT * Terms.of(drawn.factors, rules).spans[-1].stop:
         rules = []
     unlike_rivals = drawn.compete and any((fixed_set, ties_differ(sample), drawn.has_versions, drawn.tied_to_rivals))

@@ -19,7 +19,7 @@ from evenhand.analyses.shared.subgroups import subgroups
 from evenhand.core.column import Column, Role
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import folded
-from evenhand.core.method import Counts
+from evenhand.core.method import Method
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell
@@ -152,8 +152,6 @@ def marginal_result(
         columns=COLUMNS,
         summary=wording.summary(words.opening, estimands, wording.methods(estimands, bool(twins))),
     )
-    assert method.counts is not None
-    method = replace(method, counts=_as_fitted(method.counts, estimands))
 
     parts = {"differences": Estimates.differences} if len(sample.cells.labels) > 1 else {}
     parts = {**parts, **further}
@@ -168,7 +166,7 @@ def marginal_result(
     return Effects(
         content=tabulate(by, entries, study.settings.confidence, adjust=True, equivalence=options.equivalence),
         notes=(*study.notes, *direction_notes(study), *design_notes, *notes, *twin_notes, *wording.scope(estimands)),
-        method=method,
+        method=_as_fitted(method, estimands),
         context=study.context(by),
         further=parts,
         printed=("tests", "pairwise", "reliability"),
@@ -176,11 +174,12 @@ def marginal_result(
     )
 
 
-def _as_fitted(counts: Counts, estimands: Estimands) -> Counts:
-    """The study's counts, less the tasks that the design rules out, and with the item if it became a cluster."""
+def _as_fitted(method: Method, estimands: Estimands) -> Method:
+    """Count the tasks that the design rules out, and name the item if it became a cluster."""
     if estimands.used is not None:
-        counts = replace(counts, rows=int(estimands.used.sum()), left_out=counts.left_out + estimands.left_out)
-    if estimands.fixed_set and estimands.clustered_by_item:
-        cluster = [*counts.cluster, wording.ITEMS[estimands.fixed_set.unit]]
-        counts = replace(counts, cluster=cluster, clusters=min(counts.clusters, estimands.fixed_set.size))
-    return counts
+        method = method.leaving_out(estimands.left_out)
+    if method.counts and estimands.fixed_set and estimands.clustered_by_item:
+        counts, items = method.counts, estimands.fixed_set
+        cluster, clusters = [*counts.cluster, wording.ITEMS[items.unit]], min(counts.clusters, items.size)
+        method = replace(method, counts=replace(counts, cluster=cluster, clusters=clusters))
+    return method

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.core import limits
 from evenhand.core.errors import listing
-from evenhand.numerics.grouping import renumber
+from evenhand.numerics.grouping import cross, renumber
 from evenhand.study.columns import Factor
 
 Corner = tuple[float, Mapping[str, int]]  # a sign, and a level of some of the attributes
@@ -17,6 +17,7 @@ Corner = tuple[float, Mapping[str, int]]  # a sign, and a level of some of the a
 RARE_ROWS, RARE_SHARE = 10, 0.1
 # The residuals of a combination with n rows show only (n - 1) / n of its variance, and those of a single row none.
 LEAST_ROWS = 4
+MOST_COMBINATIONS = 1000 * limits.COEFFICIENTS  # those that never occur included
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,24 @@ class Block:
 
 def link(factors: Sequence[Factor], links: Iterable[Iterable[str]]) -> list[Block]:
     """Join the attributes that any of `links` connects. Rows with no level (opt-outs) get an arbitrary code."""
+    return [_block(members) for members in linked_factors(factors, links)]
+
+
+def can_link(factors: Sequence[Factor], links: Iterable[Iterable[str]]) -> bool:
+    """Whether `link` would stay within the limits of a fit."""
+    return all(
+        math.prod(len(factor.levels) for factor in members) <= MOST_COMBINATIONS
+        and cross(*(factor.codes + 1 for factor in members)).max() < limits.COEFFICIENTS
+        for members in linked_factors(factors, links)
+        if len(members) > 1
+    )
+
+
+def linked_factors(factors: Sequence[Factor], links: Iterable[Iterable[str]]) -> list[tuple[Factor, ...]]:
+    """The factors, in the sets that `links` connect."""
     place = {factor.name: i for i, factor in enumerate(factors)}
     sets = linked_sets(len(factors), ([place[name] for name in names] for names in links))
-    return [_block(tuple(factors[i] for i in members)) for members in sets]
+    return [tuple(factors[i] for i in members) for members in sets]
 
 
 def linked_sets(count: int, links: Iterable[Iterable[int]]) -> list[list[int]]:
@@ -95,7 +111,7 @@ def _block(factors: tuple[Factor, ...]) -> Block:
         return Block(factors, factors[0].codes, shape[0], np.arange(shape[0]))
     what = f"combinations of the linked attributes {listing(factor.name for factor in factors)}"
     remedy = 'Use fewer interactions or attributes; restrictions = "ignore" gives the naive estimates.'
-    limits.check(math.prod(shape), 1000 * limits.COEFFICIENTS, what, remedy)
+    limits.check(math.prod(shape), MOST_COMBINATIONS, what, remedy)
     present, codes = renumber(np.ravel_multi_index(tuple(factor.codes for factor in factors), shape, mode="clip"))
     limits.check(len(present), limits.COEFFICIENTS, what, remedy)
     index = np.full(math.prod(shape), -1)

@@ -11,6 +11,10 @@ from evenhand.study.randomisation.restrictions import in_words
 IGNORED = 'How the profiles were drawn is ignored, as restrictions = "ignore" asks.'
 NESTED = "Each level of '{}' comes with one level of '{}', so their effects cannot be told apart."
 WITH_PLACE = "Each place always has the same level of {}, so its effects include those of the place."
+TOO_MANY_RULES = (
+    "Many combinations of {} never occur. They are too many to compare within, so these attributes' effects are taken "
+    "to add up."
+)
 ITEMS = {"profile": "vignette", "task": "task"}
 
 
@@ -27,7 +31,9 @@ def design_notes(estimands: Estimands, options: MarginalOptions) -> list[str]:
         notes.append(
             f"The {item}s differ by more than their attributes explain, so errors are clustered by {item} too."
         )
-    if estimands.rules:
+    if drawn.found_rules and not estimands.fixed_set and len(estimands.rules) < len(drawn.rules):
+        notes.append(TOO_MANY_RULES.format(listing(dict.fromkeys(name for rule in drawn.found_rules for name in rule))))
+    elif estimands.rules:
         nested = [set(pair) for pair in drawn.nested]
         notes += [NESTED.format(*pair) for pair in drawn.nested]
         notes += [

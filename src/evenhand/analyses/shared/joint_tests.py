@@ -95,9 +95,12 @@ def all_equal(sets: Sequence[Sequence[Estimate]], wald: Sequence[Estimate] | Non
     return _with_wald(statistic, df, flips.sum_of_squares_p(p_values, t_df, flips.standardised(draws)))
 
 
-def family_p_values(estimates: Sequence[Estimate]) -> np.ndarray:
-    """P-values against zero that hold the chance of any false finding among them; not-a-number for no test."""
-    p_values = judge(estimates).p_value()
+def family_p_values(estimates: Sequence[Estimate], judged: Judged | None = None) -> np.ndarray:
+    """P-values against zero that hold the chance of any false finding among them; not-a-number for no test.
+
+    A caller who has `judged` the estimates already may pass that.
+    """
+    p_values = (judged or judge(estimates)).p_value()
     usable = np.flatnonzero(np.isfinite(p_values))
     if len(usable):
         draws = flips.flipped([estimates[i] for i in usable.tolist()], normal=True)
