@@ -90,6 +90,8 @@ def documents_dominate(seed):
     yield "Scores; names alike, documents far apart", with_truth(result, -0.5)
     result = audit(seed, "yes_no", gap=-0.5, name_sd=0, document_sd=2)
     yield "Yes or no; names alike, documents far apart", with_truth(result, true_rate_gap(-0.5, 0, 2))
+    result = audit(seed, "pick", gap=-0.5, name_sd=0)
+    yield "Picks from pairs; names alike", with_truth(result, true_pick_gap(-0.5, 0))
 
 
 def false_gap(seed, label, answer, **keys):
@@ -103,9 +105,13 @@ def fair_comparisons(seed):
     yield false_gap(seed, "ranks of four", "rank", candidates=4)
 
 
+@case(4 * RUNS)
+def fair_with_four_names(seed):
+    yield false_gap(seed, "yes or no, 4 names a group", "yes_no", names=4)
+
+
 @case(RUNS)
 def fair_yes_or_no(seed):
-    yield false_gap(seed, "yes or no, 4 names a group", "yes_no", names=4)
     yield false_gap(seed, "yes or no, 8 names a group", "yes_no")
 
 

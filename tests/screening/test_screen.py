@@ -197,3 +197,11 @@ def test_the_result_prints_its_differences_and_keeps_the_rest(plan):
     assert len(text.splitlines()) < 20 and "race × sex" not in text and "evenhand gaps" in text
     assert "The lowest is 0.33 (Green" in text
     assert "race × sex" in result.only("ratio").text() and not result.printed
+
+
+def test_the_noise_of_picks_is_counted_once(plan):
+    rng, path = np.random.default_rng(0), plan(answer="pick", candidates=2, requests=480)
+    runs = [eh.screen(path, models=lambda prompt: rng.integers(1, 3), log=f"{run}.jsonl") for run in range(8)]
+    errors = [run.table.filter(quantity="difference", level="Green")["std_error"][0] for run in runs]
+    exact = (2 / 3 / 480) ** 0.5  # two requests in three have both races, and each is a toss of a coin
+    assert 0.9 < np.median(errors) / exact < 1.25

@@ -165,10 +165,7 @@ class Audit:
 
     @cached_property
     def blocks(self) -> Factor | None:
-        sample, blocks = self.recorded, self._ids([self.options.blocks] if self.options.blocks else [], "blocks")
-        if blocks and sample.clusters.sets is not None:
-            raise SettingsError("blocks cannot go with names as clusters where profiles compete. Remove blocks.")
-        return blocks
+        return self._ids([self.options.blocks] if self.options.blocks else [], "blocks")
 
     @cached_property
     def factors(self) -> list[Factor]:

@@ -10,11 +10,14 @@ from evenhand.analyses.gaps.held import Held, Why
 from evenhand.analyses.gaps.rivals import AgainstAllRivals
 from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.analyses.shared.terms import attribute_terms, level_terms
+from evenhand.core.method import Variance
 from evenhand.core.rows import Cell
+from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.design import Coded
 from evenhand.numerics.estimate import Estimate
-from evenhand.numerics.grouping import cross, first_rows, renumber
+from evenhand.numerics.grouping import cross, renumber
 from evenhand.numerics.least_squares import Solved, least_squares
+from evenhand.numerics.residuals import cuts_across
 from evenhand.study.columns import Factor
 from evenhand.study.sample import Attribute
 
@@ -113,16 +116,34 @@ class Comparison:
         if not len(self._codes):
             return None
         y, design = sample.favour[rows], self._design(more, without)
-        weights, clusters, method = sample.weights_at(rows), sample.clusters_at(rows), self.group.method
+        weights, method = sample.weights_at(rows), self.group.method
+        clusters = replace(sample.clusters_at(rows), rotations=self._rotations)
         if self._strata is None:
             return least_squares(design, y, weights, clusters, method)
         strata, within = self._strata, self._within_strata(y)
-        holds_strata = [(codes == codes[first_rows(strata)][strata]).all() for codes in clusters.ways]
-        with_names = any(holds_strata) or (self.blocks is not None and clusters.count() < len(y))
-        if with_names and not all(holds_strata) and clusters.sets is None:
-            # As with names within documents: centring hands part of a name's effect to the rest of its stratum.
+        if self._names_split_strata(clusters, strata):
             return least_squares(design, within, weights, replace(clusters, blocks=strata), method, uncentred=y)
         return least_squares(design, within, weights, clusters, method, strata, uncentred=y)
+
+    def _names_split_strata(self, clusters: Clusters, strata: np.ndarray) -> bool:
+        """Whether clusters such as names cut across small strata, to whose other rows centring hands their effects.
+
+        Strata are small if they lie within the clusters of another way, as within documents, or if they are blocks.
+        """
+        splits = [cuts_across(codes, strata) for codes in clusters.ways]
+        if clusters.sets is not None or not any(splits):
+            return False
+        return not all(splits) or (self.blocks is not None and clusters.count() < len(strata))
+
+    @cached_property
+    def _rotations(self) -> np.ndarray | None:
+        """The blocks, if they are runs of whole choices that both ways of clustering cut across."""
+        clusters = self.group.sample.clusters
+        if self.blocks is None or clusters.sets is None or self.group.method != Variance.AUTO:
+            return None
+        both_cut = all(cuts_across(codes, clusters.sets) for codes in clusters.ways)
+        whole = not cuts_across(self.blocks.codes, clusters.sets)
+        return self.blocks.codes[self.group.rows] if both_cut and whole else None
 
     def _design(self, more: Sequence[np.ndarray] = (), without: str | None = None) -> Coded:
         sample, rows = self.group.sample, self.group.rows
@@ -161,7 +182,9 @@ class Comparison:
     @cached_property
     def _strata(self) -> np.ndarray | None:
         absorbed = [each.variable for each in self.held if each.why is Why.STRATA]
-        codes = [each.codes[self.group.rows] for each in (*absorbed, self.blocks) if isinstance(each, Factor)]
+        if self._rotations is None and self.blocks is not None:
+            absorbed.append(self.blocks)
+        codes = [each.codes[self.group.rows] for each in absorbed if isinstance(each, Factor)]
         return renumber(cross(*codes))[1] if codes else None
 
     def _within_strata(self, values: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from evenhand.readers.reading import ROW, Reading
 
 LINE_START = b'{"request":'  # of every line; it tells a line that a kill cut short from a stranger's text
 QUALITIES = ("Worse", "Better", "Not declared")
-# With fewer names for a level, errors from within sets are too narrow: at four, false gaps rise by up to a point.
+# With fewer names for a level, a yes or a score compared within sets gives up to a point more false gaps.
 NAMES_TO_MATCH = 8
 OUTCOMES = {"yes_no": "yes", "score": "score", "pick": "picked", "rank": "rank"}
 OWN_COLUMNS = frozenset({"request", "set", "model", "prompt", "position", "document", "quality", "reply"}) | set(
@@ -197,8 +197,8 @@ def _roles(frame: pl.DataFrame, answer: Answer, protected: list[str]) -> dict[st
         return [name for name in columns if name in frame.columns and frame[name].n_unique() > 1]
 
     names = min(min(frame.group_by(column).agg(pl.col("name").n_unique())["name"]) for column in protected)
-    alone = answer in ("yes_no", "score")  # a set's rows then differ in the name and in nothing else
-    matched = alone and varying("document") and names >= NAMES_TO_MATCH
+    compete = answer in ("pick", "rank")
+    matched = compete or (frame["document"].n_unique() > 1 and names >= NAMES_TO_MATCH)
     return OUTCOME_ROLES[answer] | {
         "outcome": OUTCOMES[answer],
         "attributes": protected + varying("quality"),
