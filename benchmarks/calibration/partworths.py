@@ -75,7 +75,7 @@ def importance(seed):
     yield "The same: a named profile beats the reference", beats.with_columns(truth=expit(0.3))
 
 
-@case(200)
+@case(600)
 def hypotheses(seed):
     designs = {
         "30% of one arm answer at random": ({"careless": 0.3}, (0, 6.5)),

@@ -73,6 +73,12 @@ def test_strata_that_another_section_declares():
     assert rows(by_stratum, quantity="partworth", attribute="(Intercept)")["estimate"].null_count() == 0
 
 
+def test_a_stratum_in_which_nobody_was_chosen_leaves_the_effects_finite():
+    study = eh.Study(answered(shown(0), -50.0 * (pl.col("market") == 1)), **ROLES, amce={"strata": ["market"]})
+    assert z_of_race(study).max() < 3
+    assert one(eh.partworths(study), attribute="race", level="b")["note"] is None
+
+
 def test_levels_tied_to_position():
     first = pl.col("place") == 0
     frame = answered(leaning(shown(0, profiles=2), first), 1.0 * first, choice=True)
@@ -109,6 +115,8 @@ def test_overwritten_tasks_are_left_out():
     assert result.method["rows"] == 4000 and result.method["left_out"][0]["count"] == 2000
     assert result.table["estimate"].to_list() == pytest.approx(clean.table["estimate"].to_list())
     assert result.part("performance").table.equals(clean.part("performance").table)
+    by_task = eh.partworths(overwritten(frame, ATTRIBUTES), **ROLES, by="task").differences().table
+    assert set(by_task["task"]) == {"3", "4", "5"}
 
 
 def test_candidates_who_are_judged_again_on_new_signals_are_kept():

@@ -16,9 +16,11 @@ from evenhand.analyses.beliefs.parameters import linear_rows, rows_of
 from evenhand.analyses.beliefs.quantities import BeliefRow
 from evenhand.analyses.beliefs.signals import Signals, read_chances, read_signals
 from evenhand.analyses.beliefs.verdicts import in_class, verdicts
+from evenhand.analyses.partworths.design import held_notes
 from evenhand.analyses.shared.entry import analysis, record
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.analyses.shared.inference import tabulate
+from evenhand.analyses.shared.terms import OPT_OUT
 from evenhand.analyses.shared.utility import check_cells_hold_tasks
 from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Context
@@ -118,7 +120,7 @@ def beliefs(study: Study, options: BeliefsOptions) -> Estimates:
         "Gaps in the log-odds of low ability (level minus reference), and each group's updating per signal in the "
         "linear model",
         variance=(Variance.JACKKNIFE,),
-        summary=_summary(study, classes, options),
+        summary=_summary(signals, classes, options),
         columns=COLUMNS,
         details=details,
     )
@@ -197,7 +199,7 @@ def _assumption_notes(classes: Sequence[Fits], options: BeliefsOptions) -> Itera
         yield "Assumed for the unexplained gap: signals move choices only through the belief that was asked about."
 
 
-def _summary(study: Study, classes: Sequence[Fits], options: BeliefsOptions) -> str:
+def _summary(signals: Signals, classes: Sequence[Fits], options: BeliefsOptions) -> str:
     sentences = ["Priors and updating follow the signal model of Agüero (2008), fitted by maximum likelihood."]
     if any(fits.curved for fits in classes):
         sentences.append(
@@ -205,7 +207,8 @@ def _summary(study: Study, classes: Sequence[Fits], options: BeliefsOptions) -> 
         )
     elif not options.paper and any(fits.misfit for fits in classes):
         sentences.append("Adding a free function of performance, common to all groups, hardly changed the gaps.")
-    if study.sample.kind == "rating":
+    sentences += held_notes([term for term in signals.controls if term.attribute != OPT_OUT])
+    if signals.sample.kind == "rating":
         sentences.append(
             "Stated beliefs are fitted by fractional logit, and a gap counts only if least squares on the chances and "
             "on their log-odds show it too."

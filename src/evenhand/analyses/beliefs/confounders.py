@@ -38,14 +38,14 @@ def allow_for_design(signals: Signals, options: BeliefsOptions) -> tuple[Signals
             found[each.name] = attribute_terms(sample, [each], centred=True, scaled=True)
     entangled = _entangled(signals, found)
     held |= {name: terms for name, terms in found.items() if name not in entangled}
+    added = [term for terms in held.values() for term in terms]
 
-    notes = [*design.notes, *held_notes(list(held))]
+    notes = [*design.notes, *held_notes(added)]
     if entangled:
         notes.append(
             f"The group or its signals cannot be told apart from {listing(entangled)}, which is not held fixed."
         )
-    controls = [*signals.controls, *(term for terms in held.values() for term in terms)]
-    return replace(signals, controls=controls), replace(design, notes=notes)
+    return replace(signals, controls=[*signals.controls, *added]), replace(design, notes=notes)
 
 
 def _attributes_tell_all(signals: Signals) -> bool:

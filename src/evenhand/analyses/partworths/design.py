@@ -66,7 +66,7 @@ class Design:
             elif utility.positions is None and (positions := position_terms(sample, centred=True)):
                 held += positions.terms
         utility = replace(utility, sample=sample, terms=[*utility.terms, *held], held=utility.held + len(held))
-        return utility, held_notes(list(dict.fromkeys(term.attribute for term in held)))
+        return utility, held_notes(held)
 
 
 def read_account(sample: Sample, options: DesignOptions, pairs: Sequence[Pair] = ()) -> Estimands:
@@ -95,6 +95,7 @@ def design_of(account: Estimands, options: DesignOptions, *, clustered: bool = T
     return Design(sample, account.used, account.left_out, controls, notes)
 
 
-def held_notes(names: Sequence[str]) -> list[str]:
+def held_notes(held: Sequence[Term]) -> list[str]:
     """The sentence that names what was held fixed, if anything was."""
+    names = dict.fromkeys(term.attribute for term in held)
     return [f"The fit holds fixed: {listing(names)}."] if names else []

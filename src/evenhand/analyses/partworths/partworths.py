@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.analyses.partworths import predictions
 from evenhand.analyses.partworths import quantities as q
 from evenhand.analyses.partworths.cells import CellData, cell_likelihood, design_effects, usable_parts
-from evenhand.analyses.partworths.design import Design, design_of, read_account
+from evenhand.analyses.partworths.design import Design, design_of, held_notes, read_account
 from evenhand.analyses.partworths.effects import Effects, exchange_units
 from evenhand.analyses.partworths.hierarchy import recipes, tree
 from evenhand.analyses.partworths.hypotheses import resolve_hypothesis
@@ -112,7 +112,7 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         variance=(Variance.JACKKNIFE if options.clustered else Variance.INDEPENDENT,),
         posterior=True,
         sampling=sampling,
-        summary=_summary(sample, details, options),
+        summary=_summary(utility, details, options),
         columns=COLUMNS,
         details=details,
     )
@@ -122,7 +122,7 @@ def partworths(study: Study, options: PartworthsOptions) -> Partworths:
         method=method.leaving_out(design.left_out),
         context=_with_positions(study.context(sample.cells.names), utility),
         draws=draws,
-        further={name: getattr(Partworths, name) for name in _parts(study, utility, options)},
+        further={name: getattr(Partworths, name) for name in _parts(study, utility, len(cells), options)},
         printed=("hypotheses",),
         cell_quantity=q.PARTWORTH,
         fitted=Effects(utility, cells, theta),
@@ -161,7 +161,7 @@ def _check(utility: Utility, options: PartworthsOptions) -> None:
     exchange_units(sample, options.exchange)
 
 
-def _parts(study: Study, utility: Utility, options: PartworthsOptions) -> list[str]:
+def _parts(study: Study, utility: Utility, cells: int, options: PartworthsOptions) -> list[str]:
     sample = study.sample
     gaps = {each.name for each in sample.protected or sample.attributes}
     crossed = [sample.attribute(name) for pair in options.interactions for name in pair]
@@ -169,7 +169,7 @@ def _parts(study: Study, utility: Utility, options: PartworthsOptions) -> list[s
         "hypotheses": study.settings.hypotheses,
         "hypothesis_cells": study.settings.hypotheses and sample.cells.factors,
         "odds_ratios": utility.kind != "rating",
-        "differences": len(sample.cells.labels) > 1,
+        "differences": cells > 1,
         "centred": sample.factors,
         "conditional": any(isinstance(each, Factor) for each in crossed),
         "exchange_rates": any(gaps - {unit.name} for unit in exchange_units(sample, options.exchange)),
@@ -195,8 +195,8 @@ def _with_positions(context: Context, utility: Utility) -> Context:
     return replace(context, labels={name: label, **context.labels}, level_labels={name: levels, **context.level_labels})
 
 
-def _summary(sample: Sample, details: PartworthsDetails, options: PartworthsOptions) -> str:
-    by = sample.cells.names
+def _summary(utility: Utility, details: PartworthsDetails, options: PartworthsOptions) -> str:
+    sample, by = utility.sample, utility.sample.cells.names
     model = f"Part-worths come from a {details.likelihood} model"
     if by:
         model += f", fitted separately by {' and '.join(by)}"
@@ -204,6 +204,7 @@ def _summary(sample: Sample, details: PartworthsDetails, options: PartworthsOpti
         sentences = [f"{model}, sampled from its exact posterior."]
     else:
         sentences = [f"{model}, whose estimates and their joint covariance form a normal likelihood."]
+    sentences += held_notes(utility.terms[len(utility.listed) :])
     if sample.tied:
         rule = "follow Efron (1977)" if sample.kind == "rank" else "share the choice equally"
         sentences.append(f"Profiles that tie {rule}.")

@@ -73,7 +73,11 @@ class Posterior(Result):
 
     def _differences(self) -> Result:
         assert self.method.counts is not None and self.draws is not None
-        levels = self.method.counts.by_levels
+        cells = {row.cell for row, _ in self.cell_effects()}  # a cell whose rows were all left out has none
+        levels = {
+            name: [level for level in own if any(cell[i] == level for cell in cells)]
+            for i, (name, own) in enumerate(self.method.counts.by_levels.items())
+        }
         parts = [
             self._compare(name, level, first, bare=len(levels) == 1)
             for name, (first, *others) in levels.items()
