@@ -75,7 +75,7 @@ def number_of_camps(seed):
         yield f"`camps` finds {name}, 500 respondents, 10 tasks", Event(fit.method["classes"] == classes, (95, 100))
 
 
-@case(600)
+@case(1500)
 def two_camps(seed):
     rng = np.random.default_rng(seed)
     own = quarter_penalise(rng)

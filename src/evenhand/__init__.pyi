@@ -94,7 +94,7 @@ def findings(
     Findings
         A row for each finding, with its `question`, `verdict` and `sentence`. `claim` is true where the sentence
         asserts that an effect or a difference exists. Estimates are `level` less `versus`, on the scale of `amce`.
-        The parts "levels" and "conditions" hold the gaps that the figures draw.
+        The parts "levels", "conditions" and "screeners" hold the gaps that the figures draw.
     """
 
 def amce(
@@ -455,6 +455,8 @@ def camps(
     cluster: Label | Sequence[Label] = [],
     weights: str | None = None,
     confidence: float = 0.95,
+    strata: Label | Sequence[Label] = [],
+    restrictions: Literal["detect", "ignore"] = "detect",
     classes: int | None = None,
     starts: int = 20,
     seed: int = 1,
@@ -477,6 +479,10 @@ def camps(
         Column of sampling weights.
     confidence
         Level of every interval.
+    strata
+        Columns within whose levels the attributes were randomised.
+    restrictions
+        detect allows for how the profiles were drawn; ignore assumes fresh, free draws.
     classes
         Number of camps. Default: the number with the lowest BIC.
     starts
@@ -504,6 +510,8 @@ def tastes(
     seed: int = 1,
     interval: Literal["equal-tailed", "highest-density"] = "equal-tailed",
     profiles: Mapping[str, Mapping[str, Label]] = {},
+    strata: Label | Sequence[Label] = [],
+    restrictions: Literal["detect", "ignore"] = "detect",
     random: Label | Sequence[Label] | None = None,
     covariates: Label | Sequence[Label] = [],
     numeric_covariates: Label | Sequence[Label] = [],
@@ -543,6 +551,10 @@ def tastes(
         Interval kind.
     profiles
         Named profiles. Attributes not given are at their reference level.
+    strata
+        Columns within whose levels the attributes were randomised.
+    restrictions
+        detect allows for how the profiles were drawn; ignore assumes fresh, free draws.
     random
         Attributes on which respondents differ. Default: as many as the tasks can inform.
     covariates

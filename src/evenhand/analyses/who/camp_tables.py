@@ -65,7 +65,7 @@ def estimates(utility: Utility, basis: Basis, fit: ClassFit, clustered: Clustere
             rows.append(EstimateRow(SHARE, cell=_camp(c), estimate=Estimate(float(share), gradient)))
     place = {int(j): k for k, j in enumerate(basis.kept)}
     for c in range(fit.classes):
-        for j, attribute, level in with_references(utility.sample, utility.terms):
+        for j, attribute, level in with_references(utility.sample, utility.listed):
             row = EstimateRow(PARTWORTH, attribute, level, _camp(c))
             if j is None:
                 rows.append(replace(row, estimate=ZERO, status=Status.REFERENCE))

@@ -1,17 +1,18 @@
 """Who discriminates, without a bell curve: camps of respondents who choose alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 import polars as pl
 
-from evenhand.analyses.shared.entry import analysis, direction_notes, need_attributes, record
+from evenhand.analyses.shared.entry import analysis, record
 from evenhand.analyses.shared.inference import EstimateRow, tabulate
-from evenhand.analyses.shared.utility import utility_of
+from evenhand.analyses.shared.utility import Utility
 from evenhand.analyses.who import camp_tables
 from evenhand.analyses.who.camp_tables import BY, CAMP, CRITERIA, MEMBERSHIP
-from evenhand.analyses.who.rivals import Rivals, check_panel, rivals_of, usable_rows, with_left_out
+from evenhand.analyses.who.rivals import Rivals, answers_of, rivals_of
 from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.method import Variance
 from evenhand.core.options.camps import CampsOptions
@@ -20,7 +21,7 @@ from evenhand.core.result import Result
 from evenhand.core.rows import LongTable
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.design import check_size, gram
-from evenhand.numerics.identify import identify
+from evenhand.numerics.identify import Basis, identify
 from evenhand.numerics.latent_class.errors import cluster_classes
 from evenhand.numerics.latent_class.likelihood import Choices
 from evenhand.numerics.latent_class.search import ClassFit, fit_classes, fit_pooled
@@ -118,11 +119,8 @@ def camps(study: Study, options: CampsOptions) -> Camps:
     >>> eh.camps(eh.simulate(plan).study).method["classes"]
     1
     """
-    need_attributes(study)
-    check_panel(study, "camps")
-    utility, notes = utility_of(study.sample, by_rows=False, position=False, scaled=True)
-    rows, ledger = usable_rows(study.sample)
-    rivals = rivals_of(utility, rows)
+    answers = answers_of(study, options, "camps", scaled=True)
+    utility, rivals = answers.utility, rivals_of(answers.utility, answers.rows)
     clusters, (traits, pooled_over) = _clusters(rivals), _traits(rivals, options)
     basis = identify(gram(rivals.differences, rivals.weights[rivals.respondent]))
     if not len(basis.kept):
@@ -147,27 +145,18 @@ def camps(study: Study, options: CampsOptions) -> Camps:
         summary=_summary(fit, options),
         details=details,
     )
+    notes = [*_search_notes(fit, tried, options), *answers.notes]
     if pooled_over:
         notes.append(f"The camps are pooled over {listing(pooled_over)}, which varies within respondents.")
-    if fit.classes > 1 and utility.kind == "yes_no":
-        notes.append("Camps may differ only in how readily they say yes. The table 'differences' shows what else does.")
     several = fit.classes > 1
-    if several and pooled.bic <= fit.bic:
-        notes.append(f"One camp has a lower BIC than these {fit.classes}, so they may be noise. Leave classes unset.")
-    between = study.sample.randomisation.fixed_within_respondent
-    if several and (
-        unseen := [name for name in between if any(utility.terms[j].attribute == name for j in basis.kept)]
-    ):
-        notes.append(
-            f"No respondent saw two levels of {listing(unseen)}, so the camps' differences in it rest on the model "
-            "alone, and do not show who discriminates."
-        )
+    if several:
+        notes += _cautions(utility, basis, fit, pooled)
     offered = {"classes": True, "differences": several, "traits": several and bool(traits), "respondents": True}
     context = study.context(BY)
     return Camps(
         content=tabulate(BY, estimates, study.settings.confidence),
-        notes=(*_notes(fit, tried, options), *study.notes, *map(str, ledger), *direction_notes(study), *notes),
-        method=with_left_out(method, ledger),
+        notes=tuple(notes),
+        method=method.leaving_out(answers.left_out, len(answers.rows)),
         context=replace(context, labels={**context.labels, CAMP: "Camp"}),
         further={name: getattr(Camps, name) for name, offer in offered.items() if offer},
         printed=("traits",),
@@ -236,7 +225,7 @@ def _traits(rivals: Rivals, options: CampsOptions) -> tuple[list[Attribute], lis
     return list(traits.values()), within
 
 
-def _notes(fit: ClassFit, tried: list[ClassFit], options: CampsOptions) -> list[str]:
+def _search_notes(fit: ClassFit, tried: list[ClassFit], options: CampsOptions) -> list[str]:
     notes = []
     if not fit.converged:
         notes.append("NOT CONVERGED: the best fit was still rising. Lower classes before you use these numbers.")
@@ -256,6 +245,20 @@ def _notes(fit: ClassFit, tried: list[ClassFit], options: CampsOptions) -> list[
         advice = " A better one may exist: raise starts." if fit.starts_at_best == 1 else ""
         notes.append(f"{fit.starts_at_best} of {counted(fit.starts, 'start')} reached the best fit.{advice}")
     return notes
+
+
+def _cautions(utility: Utility, basis: Basis, fit: ClassFit, pooled: ClassFit) -> Iterator[str]:
+    """Why several camps may not show that respondents differ in their tastes."""
+    if utility.kind == "yes_no":
+        yield "Camps may differ only in how readily they say yes. The table 'differences' shows what else does."
+    if pooled.bic <= fit.bic:
+        yield f"One camp has a lower BIC than these {fit.classes}, so they may be noise. Leave classes unset."
+    fitted = {utility.terms[j].attribute for j in basis.kept}
+    if unseen := [name for name in utility.sample.randomisation.fixed_within_respondent if name in fitted]:
+        yield (
+            f"No respondent saw two levels of {listing(unseen)}, so the camps' differences in it rest on the model "
+            "alone, and do not show who discriminates."
+        )
 
 
 def _summary(fit: ClassFit, options: CampsOptions) -> str:

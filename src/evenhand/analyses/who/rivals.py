@@ -6,17 +6,23 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from evenhand.analyses.shared.utility import Utility
-from evenhand.core.errors import DataError, SettingsError
+from evenhand.analyses.partworths.design import design_of, read_account
+from evenhand.analyses.shared.entry import direction_notes, need_attributes
+from evenhand.analyses.shared.utility import Utility, utility_of
+from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.ledger import LeftOut, left_out
-from evenhand.core.method import Method
+from evenhand.core.options.partworths import DesignOptions
 from evenhand.numerics.choices import ConditionalLogit
 from evenhand.numerics.grouping import first_rows, renumber
+from evenhand.study.columns import Factor
 from evenhand.study.sample import Sample, varies_within
 from evenhand.study.study import Study
 
 UNKNOWN = "Not estimable: it never varies within a task, or other attributes determine it."
 TIED = "they hold a tie, and this model needs a winner"
+# A constant for each group of T answers inflates a logit's effects by about 1/T (Hahn and Newey 2004).
+LEAST_ROWS_PER_STRATUM = 30
+FIXED_SET = "The profiles came from a fixed set. The errors hold for that set, and not for other profiles like them."
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,57 @@ class Rivals:
         return labels.gather(columns.ids(name, "respondent")[self.people])
 
 
-def check_panel(study: Study, analysis: str) -> None:
+@dataclass(frozen=True)
+class Answers:
+    """A study's utility model, the rows of the whole tasks that it can use, and what a reader must know of both."""
+
+    utility: Utility
+    rows: np.ndarray
+    left_out: tuple[LeftOut, ...]
+    notes: list[str]
+
+
+def answers_of(study: Study, options: DesignOptions, analysis: str, *, scaled: bool) -> Answers:
+    """Read the design as `partworths` does, and leave out the tasks that hold a tie."""
+    need_attributes(study)
+    _check_panel(study, analysis)
+    sample, account = study.sample, read_account(study.sample, options)
+    design = design_of(account, options, clustered=False)
+    utility, notes = utility_of(sample, by_rows=False, position=False, scaled=scaled)
+    needless = [each.name for each in design.controls_in(utility.compares) if _is_needless(sample, each)]
+    if needless:
+        design = replace(design, controls=[each for each in design.controls if each.name not in needless])
+        notes.append(f"The fit leaves out {listing(needless)}: its groups are small, and were shown the levels alike.")
+    utility, held = design.hold_controls(utility)
+
+    usable = np.ones(len(sample.sizes), bool)
+    if design.used is not None:
+        usable[sample.task[~design.used]] = False
+    randomised = usable.sum()
+    usable[sample.task[_tied_rows(sample)]] = False
+    tied = left_out(TIED, randomised - usable.sum(), "task")
+    ledger = (*design.left_out, *tied)
+    if not usable.any():
+        raise DataError(f"No task is left. {' '.join(map(str, ledger))} Use partworths.")
+    notes = [*study.notes, *design.notes, *map(str, tied), *direction_notes(study), *notes, *held]
+    if account.fixed_set:
+        notes.append(FIXED_SET)
+    return Answers(utility, np.flatnonzero(usable[sample.task]), ledger, notes)
+
+
+def rivals_of(utility: Utility, rows: np.ndarray) -> Rivals:
+    """The rivals in some whole tasks, none of which has a tie."""
+    model, source = utility.model(rows)
+    if isinstance(model, ConditionalLogit):
+        lost = model.y == 0
+        differences = (model.x - model.x[~lost].repeat(model.sizes, axis=0))[lost]
+        choice, source = renumber(np.arange(len(model.sizes)).repeat(model.sizes)[lost])[1], source[lost]
+    else:
+        differences, choice = model.x * (1 - 2 * model.y)[:, None], np.arange(len(source))
+    return Rivals(utility.sample, differences, choice, renumber(utility.sample.respondent[source])[1], source)
+
+
+def _check_panel(study: Study, analysis: str) -> None:
     """Refuse a study that does not hold several choices from each respondent, or whose weights are not theirs."""
     sample = study.sample
     if sample.kind == "rating":
@@ -83,34 +139,10 @@ def check_panel(study: Study, analysis: str) -> None:
         )
 
 
-def usable_rows(sample: Sample) -> tuple[np.ndarray, tuple[LeftOut, ...]]:
-    """The rows of the tasks that were randomised and have no tie, and the count of the other tasks."""
-    usable, ledger = np.ones(len(sample.sizes), bool), list[LeftOut]()
-    for reason, rows in [*sample.randomisation.unusable, (TIED, _tied_rows(sample))]:
-        before = usable.sum()
-        usable[sample.task[rows]] = False
-        ledger += left_out(reason, before - usable.sum(), "task")
-    if not usable.any():
-        raise DataError(f"No task is left. {' '.join(map(str, ledger))} Use partworths.")
-    return np.flatnonzero(usable[sample.task]), tuple(ledger)
-
-
-def rivals_of(utility: Utility, rows: np.ndarray) -> Rivals:
-    """The rivals in some whole tasks, none of which has a tie."""
-    model, source = utility.model(rows)
-    if isinstance(model, ConditionalLogit):
-        lost = model.y == 0
-        differences = (model.x - model.x[~lost].repeat(model.sizes, axis=0))[lost]
-        choice, source = renumber(np.arange(len(model.sizes)).repeat(model.sizes)[lost])[1], source[lost]
-    else:
-        differences, choice = model.x * (1 - 2 * model.y)[:, None], np.arange(len(source))
-    return Rivals(utility.sample, differences, choice, renumber(utility.sample.respondent[source])[1], source)
-
-
-def with_left_out(method: Method, ledger: tuple[LeftOut, ...]) -> Method:
-    """A method whose counts also hold what this analysis left out."""
-    assert method.counts is not None
-    return replace(method, counts=replace(method.counts, left_out=(*method.counts.left_out, *ledger)))
+def _is_needless(sample: Sample, control: Factor) -> bool:
+    """Whether holding a column fixed would bias the effects, while leaving it out confounds nothing."""
+    small = len(sample) < LEAST_ROWS_PER_STRATUM * len(control.levels)
+    return small and not sample.randomisation.associated_with(control)
 
 
 def _tied_rows(sample: Sample) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.analyses.shared.terms import INTERCEPT, OPT_OUT, Term
 from evenhand.analyses.shared.utility import Utility
-from evenhand.analyses.who.rivals import Rivals
+from evenhand.analyses.who.rivals import Rivals, rivals_of
 from evenhand.core import limits
 from evenhand.core.errors import DataError, SettingsError, listing
 from evenhand.core.labels import NOT_SHOWN
@@ -29,6 +29,7 @@ class TasteDesign:
     """A coefficient's mean is its sum over the `shifters`, of which the first is one and the others are centred."""
 
     utility: Utility
+    rows: np.ndarray  # of the sample, that take part
     rivals: Rivals
     shifters: list[Term]
     own: list[int]  # the shifters that are constant within respondents
@@ -88,8 +89,9 @@ class TasteDesign:
         )
 
 
-def taste_design(utility: Utility, rivals: Rivals, options: TastesOptions) -> TasteDesign:
-    sample, terms = utility.sample, utility.terms
+def taste_design(utility: Utility, rows: np.ndarray, options: TastesOptions) -> TasteDesign:
+    """Find what some `rows` identify, and choose the coefficients that vary."""
+    sample, terms, rivals = utility.sample, utility.terms, rivals_of(utility, rows)
     shifters = _shifters(sample, options)
     own = [p for p, shifter in enumerate(shifters) if not varies_within(shifter.source, sample.respondent).any()]
     check_size(1, len(terms) * len(shifters))
@@ -99,7 +101,7 @@ def taste_design(utility: Utility, rivals: Rivals, options: TastesOptions) -> Ta
     known = basis.estimable(np.eye(len(spread))).reshape(len(shifters), -1).T
     kept = [(int(column) % len(terms), int(column) // len(terms)) for column in basis.kept]
 
-    free = [j for j, shifter in kept if shifter == 0]
+    free = [j for j, shifter in kept if shifter == 0 and j < len(utility.listed)]
     between = sample.randomisation.fixed_within_respondent
     if options.random is None:
         names = informed_attributes(
@@ -118,7 +120,7 @@ def taste_design(utility: Utility, rivals: Rivals, options: TastesOptions) -> Ta
     limits.check(len(random), limits.LEVELS, "coefficients that vary", "Name fewer attributes under random.")
     check_size(len(rivals.people) * (options.chains or CHAINS) * len(random), len(random))
     common = [(j, p) for j, p in kept if not (j in random and p in own)]
-    return TasteDesign(utility, rivals, shifters, own, random, common, known, options.prior == "half-t")
+    return TasteDesign(utility, rows, rivals, shifters, own, random, common, known, options.prior == "half-t")
 
 
 def comparisons(sample: Sample) -> int:

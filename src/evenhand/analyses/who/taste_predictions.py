@@ -1,6 +1,7 @@
 """What a fit of `tastes` predicts: choice shares of named profiles, and held-out tasks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, ndtri, softmax
@@ -9,13 +10,14 @@ from evenhand.analyses.shared.inference import EstimateRow, tabulate
 from evenhand.analyses.shared.posterior import Drawn, thinned
 from evenhand.analyses.shared.terms import INTERCEPT, profile_vector
 from evenhand.analyses.who import taste_quantities as q
-from evenhand.analyses.who.rivals import Rivals, rivals_of, usable_rows
-from evenhand.analyses.who.taste_design import CHAINS, TasteDesign
+from evenhand.analyses.who.rivals import Rivals, rivals_of
+from evenhand.analyses.who.taste_design import CHAINS, TasteDesign, taste_design
 from evenhand.core.errors import SettingsError
 from evenhand.core.method import Variance
 from evenhand.core.options.tastes import TastesOptions
 from evenhand.core.progress import progress
 from evenhand.core.rows import LongTable, Row
+from evenhand.numerics.choices import LEAST_LOG_ODDS
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.grouping import first_rows, renumber
 from evenhand.numerics.identify import identify
@@ -25,7 +27,10 @@ from evenhand.numerics.mixed_logit.sampler import TasteSampler
 from evenhand.numerics.newton import fit_logit
 
 POPULATION = 2000  # simulated respondents, over whom a choice share is averaged
-SHARE_DRAWS, HOLDOUT_DRAWS = 500, 300
+SHARE_DRAWS = 500  # enough for an interval's ends to about a tenth of a posterior standard deviation
+HOLDOUT_DRAWS = 300  # of each chain; only mean predictions are needed
+SAME_CHANCE = 1e-9  # profiles whose chances differ by less are alike but for rounding
+LEAST_CHANCE = 1e-12  # one minus the rivals' chances is rounding error below this
 
 
 def choice_shares(
@@ -34,7 +39,7 @@ def choice_shares(
     """Average each draw's choice probabilities over a simulated population. With yes/no answers, the share of yes."""
     utility = design.utility
     sample, alone = utility.sample, utility.kind == "yes_no"
-    if len(profiles) < 2 - alone:
+    if len(profiles) < (1 if alone else 2):
         raise SettingsError('Name the profiles to choose among, as profiles = { a = { gender = "Man" }, b = {} }.')
     x = np.array([profile_vector(sample, utility.terms, profile) for profile in profiles.values()])
     x[:, [term.attribute == INTERCEPT for term in utility.terms]] = 1
@@ -54,9 +59,12 @@ def choice_shares(
 
 
 def held_out(design: TasteDesign, options: TastesOptions, by: Sequence[str], confidence: float) -> LongTable:
-    """Hit rate and log score on each respondent's last tasks, with errors clustered by respondent."""
-    utility, sample = design.utility, design.utility.sample
-    rows = usable_rows(sample)[0]
+    """Hit rate and log score on each respondent's last tasks, with errors clustered by respondent.
+
+    Both models have the attributes alone: the effect of being the last task cannot be learnt from the others.
+    """
+    utility, rows = replace(design.utility, terms=design.utility.listed, held=0), design.rows
+    sample, design = utility.sample, taste_design(utility, rows, options)
     task, respondent = renumber(sample.task[rows])[1], renumber(sample.respondent[rows])[1]
     first = task[first_rows(respondent)]
     count = np.diff(first, append=task[-1] + 1)[respondent]
@@ -99,13 +107,14 @@ def _personal_chances(design: TasteDesign, options: TastesOptions, train: Rivals
 
 def _chances(rivals: Rivals, eta: np.ndarray) -> np.ndarray:
     """Of each rival; the profile chosen has the rest."""
-    odds = np.exp(np.minimum(eta, 300))
+    odds = np.exp(np.minimum(eta, -LEAST_LOG_ODDS))
     return odds / (1 + np.bincount(rivals.choice, odds))[rivals.choice]
 
 
 def _scores(rivals: Rivals, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each choice's hit, which profiles with equal chances share, and its log score."""
-    chosen = np.maximum(1 - np.bincount(rivals.choice, chances), 1e-12)
+    chosen = np.maximum(1 - np.bincount(rivals.choice, chances), LEAST_CHANCE)
     lead = chances - chosen[rivals.choice]
-    beaten, equals = np.bincount(rivals.choice, lead > 1e-9), np.bincount(rivals.choice, np.abs(lead) <= 1e-9)
+    beaten = np.bincount(rivals.choice, lead > SAME_CHANCE)
+    equals = np.bincount(rivals.choice, np.abs(lead) <= SAME_CHANCE)
     return (beaten == 0) / (1 + equals), np.log(chosen)

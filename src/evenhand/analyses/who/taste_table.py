@@ -49,7 +49,7 @@ def recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
 
     cells = {cell: at_cell(shifters, sample.cells.names, cell) for cell in sample.cells.labels if cell}
     for cell, values in ({(): everyone} | cells).items():
-        for j, attribute, level in with_references(sample, utility.terms):
+        for j, attribute, level in with_references(sample, utility.listed):
             if j is None:
                 yield Row(q.MEAN, attribute, level, cell, status=Status.REFERENCE), None
             else:
@@ -65,7 +65,7 @@ def recipes(design: TasteDesign, size: float | None) -> Iterator[Recipe]:
                 yield recipe(Row(quantity, term.attribute, term.level), j, everyone, partial(share, j, *tail))
     for p, shifter in list(enumerate(shifters))[1:]:
         step = np.eye(len(shifters))[p] / shifter.scale
-        for j, term in enumerate(utility.terms):
+        for j, term in enumerate(utility.listed):
             row = Row(q.SHIFT, term.attribute, term.level, more={"given": Condition(shifter.attribute, shifter.level)})
             yield recipe(row, j, step, partial(mean, j, step))
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evenhand.analyses.shared.entry import analysis, direction_notes, need_attributes, record
+from evenhand.analyses.shared.entry import analysis, record
 from evenhand.analyses.shared.posterior import Drawn, Posterior, sample_posterior
 from evenhand.analyses.shared.terms import INTERCEPT, profile_vector
-from evenhand.analyses.shared.utility import utility_of
 from evenhand.analyses.who import taste_predictions, taste_table
 from evenhand.analyses.who import taste_quantities as q
-from evenhand.analyses.who.rivals import check_panel, rivals_of, usable_rows, with_left_out
+from evenhand.analyses.who.rivals import answers_of
 from evenhand.analyses.who.taste_design import CHAINS, TasteDesign, comparisons, taste_design
 from evenhand.core.context import Condition
 from evenhand.core.errors import SettingsError, counted, listing
@@ -127,15 +126,14 @@ def tastes(study: Study, options: TastesOptions) -> Tastes:
     >>> eh.tastes(eh.simulate(plan).study).table.filter(quantity="sd")["lower"][0] > 1
     True
     """
-    need_attributes(study)
-    _check(study)
+    answers = answers_of(study, options, "tastes", scaled=options.prior == "half-t")
+    _check_clusters(study)
     sample, by, confidence = study.sample, study.sample.cells.names, study.settings.confidence
-    utility, notes = utility_of(sample, by_rows=False, position=False, scaled=options.prior == "half-t")
+    utility = answers.utility
     for profile in options.profiles.values():
         profile_vector(sample, utility.terms, profile)
-    rows, ledger = usable_rows(sample)
-    rivals = rivals_of(utility, rows)
-    design = taste_design(utility, rivals, options)
+    design = taste_design(utility, answers.rows, options)
+    rivals = design.rivals
 
     sampler = TasteSampler(design.model(rivals), options.chains or CHAINS, options.seed, options.respondent_draws)
     recipes = list(taste_table.recipes(design, options.size))
@@ -155,7 +153,7 @@ def tastes(study: Study, options: TastesOptions) -> Tastes:
     attributes = [attribute.name for attribute in sample.attributes]
     random = [name for name in attributes if any(term.attribute == name for term in design.varying)]
     details = TastesDetails(options.prior, options.size, attributes, random, p_normal.tolist())
-    notes += _what_varies(design, options, random)
+    notes = _what_varies(design, options, random)
     notes += _notes([term.attribute for term in not_normal], vague)
     estimand = "Mean and spread between respondents of each level's effect, in log-odds; positive is favoured"
     if alike := list(dict.fromkeys(design.shifters[p].attribute for p in design.own[1:])):
@@ -182,8 +180,8 @@ def tastes(study: Study, options: TastesOptions) -> Tastes:
     }
     return Tastes(
         content=table,
-        notes=(*warnings, *study.notes, *map(str, ledger), *direction_notes(study), *notes),
-        method=with_left_out(method, ledger),
+        notes=(*warnings, *answers.notes, *notes),
+        method=method.leaving_out(answers.left_out, len(answers.rows)),
         context=study.context(by),
         draws=draws,
         further={name: getattr(Tastes, name) for name, offer in offered.items() if offer},
@@ -197,8 +195,7 @@ def tastes(study: Study, options: TastesOptions) -> Tastes:
     )
 
 
-def _check(study: Study) -> None:
-    check_panel(study, "tastes")
+def _check_clusters(study: Study) -> None:
     clusters = {study.columns.name(name) for name in study.settings.cluster}
     if clusters - {study.columns.name(str(study.settings.respondent))}:
         raise SettingsError("tastes treats respondents as independent. Set cluster = [] for it.")

@@ -2,12 +2,13 @@
 
 from pydantic import Field
 
+from evenhand.core.options.partworths import DesignOptions
 from evenhand.core.options.shared import Scope
 
-MOST_CLASSES = 12
+MOST_CLASSES = 12  # more cannot be read as camps, or drawn side by side
 
 
-class CampsOptions(Scope):
+class CampsOptions(DesignOptions, Scope):
     classes: int | None = Field(
         default=None, ge=1, le=MOST_CLASSES, description="Number of camps. Default: the number with the lowest BIC."
     )

@@ -4,11 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from evenhand.core.options.partworths import DesignOptions
 from evenhand.core.options.shared import SamplingOptions
 from evenhand.core.section import Labels
 
 
-class TastesOptions(SamplingOptions):
+class TastesOptions(DesignOptions, SamplingOptions):
     random: Labels | None = Field(
         default=None, description="Attributes on which respondents differ. Default: as many as the tasks can inform."
     )

@@ -13,10 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
+from evenhand.numerics.choices import LEAST_LOG_ODDS
 from evenhand.numerics.design import gram
 from evenhand.numerics.grouping import first_rows, group_sums
-
-LARGEST = 300.0  # a utility beyond this would overflow
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Mixture:
     def __init__(self, choices: Choices, parameters: np.ndarray) -> None:
         self.choices, self.parameters = choices, parameters
         self.odds = parameters[:, :-1] @ choices.x  # of each rival against the profile chosen: (classes, rivals)
-        np.exp(np.minimum(self.odds, LARGEST, out=self.odds), out=self.odds)
+        np.exp(np.minimum(self.odds, -LEAST_LOG_ODDS, out=self.odds), out=self.odds)
         self.totals = np.ones((len(parameters), len(choices.respondent)))  # the inverse of the choice's chance
         for turn in choices.turns:
             self.totals[:, : turn.stop - turn.start] += self.odds[:, turn]

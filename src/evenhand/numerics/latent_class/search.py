@@ -16,8 +16,8 @@ UNBOUNDED_ERROR = 2.0  # with a larger standard error, in log-odds, the ridge an
 SAME_FIT = 0.05  # starts whose log-likelihoods are this close have found the same maximum
 START_DISTANCE = 1.5  # from the pooled fit to a class's start, in standard errors of one respondent's own fit
 GRADIENT_TOLERANCE = 0.003  # in standard errors of a fit with known classes
-MOST_ITERATIONS = 2000
-POLISHING_STEPS = 4
+MOST_ITERATIONS = 2000  # a climb usually takes under 100
+POLISHING_STEPS = 4  # Newton's, from so near the maximum that each doubles the digits that are right
 THREADED_NUMBERS = 1_000_000  # in a smaller design, starts on threads mostly wait for the interpreter
 
 

@@ -12,7 +12,7 @@ from evenhand.numerics.mcmc.diagnostics import Diagnostics, diagnose
 from evenhand.numerics.threads import one_blas_thread
 
 BATCH = 10  # iterations between chances to report progress and to be interrupted
-EXTENSION = 8
+EXTENSION = 8  # times the first target; a run that needs more has a problem that draws will not mend
 
 
 class Sampler(Protocol):
@@ -47,8 +47,9 @@ def run(
     with one_blas_thread():
         for _ in sampler.warm_up():
             progress(0, 1)
-        target = draws or min(sampler.usual_draws(), max_draws or 10**9)
-        limit, done, batches = max_draws or EXTENSION * target, 0, []
+        target = draws or sampler.usual_draws()
+        limit = max_draws or EXTENSION * target
+        target, done, batches = min(target, limit), 0, []
         while True:
             while done < target:
                 batches.append(sampler.advance(min(BATCH, target - done)))
