@@ -24,7 +24,7 @@ def test_the_one_real_trait_of_many_is_found(study):
     (row,) = result.table.filter(pl.col("p_family") < 0.05).to_dicts()
     assert (row["trait"], row["given"], row["level"]) == ("party", "Right minus Left", "1")
     assert row["lower"] < own_effects(np.array([-1.5]), 3)[0] < row["upper"]
-    assert set(result.table["attribute"]) == {"group"}
+    assert set(result.table["attribute"]) == {"group"} and "p (family)" in str(result)
     assert (result.table["p_family"] >= result.table["p_value"]).all()
     texts = [text.get_text() for text in eh.plot(result).texts if text.get_weight() == "bold"]
     assert texts[0] == "party"

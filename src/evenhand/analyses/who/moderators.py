@@ -15,6 +15,7 @@ from evenhand.analyses.who.effects import UNLIKE_RIVALS, Effects, StudyEffects
 from evenhand.analyses.who.own_effects import OwnEffects
 from evenhand.analyses.who.quarters import sorted_table
 from evenhand.core import limits
+from evenhand.core.column import shown
 from evenhand.core.context import Condition
 from evenhand.core.errors import SettingsError
 from evenhand.core.options.who import ModeratorsOptions
@@ -107,6 +108,7 @@ def moderators(study: Study, options: ModeratorsOptions) -> Estimates:
         variance=variances_of(rows),
         summary=SUMMARY,
         figure="traits",
+        columns=shown("p_family"),
         details=ModeratorsDetails([trait.name for trait in sample.traits], spreads, options.seed),
     )
     further = {

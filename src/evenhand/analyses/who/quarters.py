@@ -45,7 +45,7 @@ def sorted_table(owns: Sequence[OwnEffects], traits: Sequence[Attribute], seed: 
     rows.sort(key=lambda row: QUANTITIES.index(row.quantity))
     table = tabulate(result.context.by, rows, result.method.confidence, adjust=True).drop("equivalence_bound")
     title = "Effects in the quarters predicted to discriminate most and least"
-    return result.derive("sorted", title, table, notes=NOTES)
+    return result.derive("sorted", title, table, notes=NOTES, columns=())
 
 
 def _cell_rows(own: OwnEffects, traits: Sequence[Attribute], rng: np.random.Generator) -> Iterator[EstimateRow]:
