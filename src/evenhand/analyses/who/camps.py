@@ -12,8 +12,8 @@ from evenhand.analyses.shared.inference import EstimateRow, tabulate
 from evenhand.analyses.shared.utility import Utility
 from evenhand.analyses.who import camp_tables
 from evenhand.analyses.who.camp_tables import BY, CAMP, CRITERIA, MEMBERSHIP
+from evenhand.analyses.who.moderators import FAMILY
 from evenhand.analyses.who.rivals import Rivals, answers_of, rivals_of
-from evenhand.core.column import shown
 from evenhand.core.errors import DataError, SettingsError, counted, listing
 from evenhand.core.method import Variance
 from evenhand.core.options.camps import CampsOptions
@@ -69,7 +69,7 @@ class Camps(Result):
             raise SettingsError("There is one camp, so there are no differences between camps.")
         table = camp_tables.partworth_differences(self.estimates, self.method.confidence)
         title = "Each camp's part-worths less those of camp 1"
-        return self.derive("differences", title, table, notes=[SELECTED], columns=shown("p_family"))
+        return self.derive("differences", title, table, notes=[SELECTED], columns=FAMILY)
 
     def respondents(self) -> Result:
         """Each respondent's probability of being in each camp, given their choices."""
@@ -97,7 +97,7 @@ class Camps(Result):
             raise SettingsError("Name the respondents' columns that may predict their camp, as traits.")
         table = camp_tables.trait_table(self.fit, self.respondent_traits, self.clusters, self.method.confidence)
         title = "Respondents' traits in each camp, and their differences from camp 1"
-        return self.derive("traits", title, table, columns=shown("p_family"))
+        return self.derive("traits", title, table, columns=FAMILY)
 
 
 @analysis(CampsOptions)

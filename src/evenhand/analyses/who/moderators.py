@@ -15,7 +15,7 @@ from evenhand.analyses.who.effects import UNLIKE_RIVALS, Effects, StudyEffects
 from evenhand.analyses.who.own_effects import OwnEffects
 from evenhand.analyses.who.quarters import sorted_table
 from evenhand.core import limits
-from evenhand.core.column import shown
+from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Condition
 from evenhand.core.errors import SettingsError
 from evenhand.core.options.who import ModeratorsOptions
@@ -28,6 +28,7 @@ from evenhand.study.sample import Attribute
 from evenhand.study.study import Study
 
 MODERATION = Quantity("moderation", drawn=True, axis="Change in the effect")
+FAMILY = (Column("p_family", "p (family)", Role.TEST, Form.P_VALUE),)  # declared, so it is the p-value that is printed
 
 MOST_COMPARISONS = 20_000  # their flips then take 320 MB
 CONSTANT = "Not estimable: this trait does not vary among the respondents who saw this comparison."
@@ -108,7 +109,7 @@ def moderators(study: Study, options: ModeratorsOptions) -> Estimates:
         variance=variances_of(rows),
         summary=SUMMARY,
         figure="traits",
-        columns=shown("p_family"),
+        columns=FAMILY,
         details=ModeratorsDetails([trait.name for trait in sample.traits], spreads, options.seed),
     )
     further = {

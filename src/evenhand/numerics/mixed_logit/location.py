@@ -13,7 +13,7 @@ import numpy as np
 from evenhand.numerics.mixed_logit.model import MEAN_PRECISION, State, TasteModel
 from evenhand.numerics.pooled.likelihoods import PRIOR_SD
 
-ACCEPTANCE = 0.6
+ACCEPTANCE = 0.6  # near the best for a step that follows the gradient
 REFIT = 60  # iterations of the warm-up between estimates of H
 
 

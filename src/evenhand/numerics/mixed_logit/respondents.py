@@ -11,7 +11,7 @@ from evenhand.numerics.mixed_logit.model import State, TasteModel, times
 
 LENGTH = 2.1  # of the longest trajectory: just over a quarter turn of a normal posterior, which is an independent draw
 WIDE = 8  # from so many coefficients on, three leaps gave more effective draws a second than two
-ACCEPTANCE = 0.8
+ACCEPTANCE = 0.8  # a respondent's leaps are shortened until this share of their moves is accepted
 REFIT = 4  # iterations of the warm-up between estimates of H_i
 MEMORY = 15  # of those estimates in their running mean, which so forgets the start
 

@@ -17,11 +17,22 @@ from evenhand.numerics.mixed_logit.covariance import Covariance, draw_scales
 from evenhand.numerics.mixed_logit.model import State, TasteModel, times
 from evenhand.numerics.mixed_logit.respondents import RespondentMove
 
-ACCEPTANCE = 0.8
+ACCEPTANCE = 0.8  # above the usual 0.65, since the curvature changes as a spread nears zero
 LENGTH = 5.0  # of a trajectory, in standard deviations given u; those of the posterior are two or three times as wide
-MOST_LEAPS = 32
+MOST_LEAPS = 32  # bounds the cost of an iteration
 MEMORY = 30  # iterations in the running mean of the masses
 DIVERGED = 100  # no scale is so large in a posterior, and a trajectory that went on from there would overflow
+
+
+class Point(NamedTuple):
+    """What follows from some scales."""
+
+    covariance: Covariance
+    z: np.ndarray
+    deviations: np.ndarray
+    loglik: np.ndarray
+    gradient: np.ndarray  # of `loglik` in beta
+    force: np.ndarray  # the gradient of the log density in the scales
 
 
 class Conditional:
@@ -34,7 +45,7 @@ class Conditional:
         shrinkage = self._variance(root) @ root.mT
         self.u = times(np.linalg.inv(root), state.deviations) - times(shrinkage, self.slopes)
 
-    def at(self, scales: np.ndarray) -> "Point":
+    def at(self, scales: np.ndarray) -> Point:
         model, covariance = self.model, Covariance(scales)
         root = covariance.root
         variance = self._variance(root)
@@ -49,21 +60,12 @@ class Conditional:
         force = covariance.gradient(model.products(gradient, z) + through_shrinkage)
         return Point(covariance, z, deviations, loglik, gradient, force)
 
-    def log_density(self, point: "Point") -> np.ndarray:
+    def log_density(self, point: Point) -> np.ndarray:
         return self.model.total(point.loglik - (point.z**2).sum(axis=1) / 2) + point.covariance.log_prior()
 
     def _variance(self, root: np.ndarray) -> np.ndarray:
         """(I + L' H L)^-1."""
         return np.linalg.inv(np.eye(root.shape[1]) + root.mT @ self.information @ root)
-
-
-class Point(NamedTuple):
-    covariance: Covariance
-    z: np.ndarray
-    deviations: np.ndarray
-    loglik: np.ndarray
-    gradient: np.ndarray  # of `loglik` in beta
-    force: np.ndarray  # the gradient of the log density in the scales
 
 
 class SpreadMove:
