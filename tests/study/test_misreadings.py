@@ -105,6 +105,8 @@ def test_codes_in_one_stacked_file_and_words_in_another(pairs, roles):
     files = {"a": pairs.with_columns(y=scale), "b": pairs.with_columns(y=pl.col("id") % 3 + 1)}
     with pytest.raises(eh.DataError, match="'y' holds numbers in 'b' but words in 'a'"):
         eh.Study(files, **roles | {"outcome": "y"})
+    with pytest.raises(eh.DataError, match="'y' holds numbers in 'b' but words in 'a'"):
+        eh.amce(eh.Study(files, **roles), outcome="y")  # the files are not read again
 
 
 def test_missing_codes_leave_a_wide_files_task_numbers_alone():

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from evenhand.core.section import FileName, Label, Labels, Section
+from evenhand.core.section import FileName, IfGiven, Label, Labels, Section
 
 
 class Answers(Section):
@@ -64,7 +64,7 @@ class Source(Section):
     encoding: str | None = Field(default=None, description="Encoding of a text file. Default: detected.")
     decimal: Literal[".", ","] | None = Field(default=None, description="Decimal mark, where the data leave doubt.")
     sheet: str | None = Field(default=None, description="Sheet of a workbook, object of an .rda, or file of a zip.")
-    qualtrics: Qualtrics | None = None
-    wide: Wide | None = None
-    ballots: Ballots | None = None
-    join: Join | None = None
+    qualtrics: IfGiven[Qualtrics] = None
+    wide: IfGiven[Wide] = None
+    ballots: IfGiven[Ballots] = None
+    join: IfGiven[Join] = None

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import core_schema
 
 from evenhand.core.errors import QUOTED_LENGTH, SettingsError, suggest
 from evenhand.core.labels import as_label
@@ -44,6 +45,26 @@ class Section(BaseModel):
     def updated(self, keys: Mapping[str, Any]) -> Self:
         """A copy in which `keys` replace their namesakes."""
         return self.parse(self.given() | dict(keys)) if keys else self
+
+
+class _BuiltOnUse:
+    """Leaves a nested section to its own validator. Building those of all sections would take 0.01 s of every run."""
+
+    def __get_pydantic_core_schema__(self, annotation: Any, _: object) -> core_schema.CoreSchema:
+        section = section_in(annotation)
+        assert section is not None
+        dump = core_schema.plain_serializer_function_ser_schema(_dumped, info_arg=True)
+        return core_schema.nullable_schema(
+            core_schema.no_info_plain_validator_function(section.model_validate, serialization=dump)
+        )
+
+
+def _dumped(section: Section, how: core_schema.SerializationInfo) -> dict[str, Any]:
+    return section.model_dump(mode=how.mode, exclude_unset=how.exclude_unset, exclude_none=how.exclude_none)
+
+
+Nested = TypeVar("Nested", bound=Section)
+IfGiven = Annotated[Nested | None, _BuiltOnUse()]  # a section that a study file may lack
 
 
 def section_in(annotation: Any) -> type[Section] | None:

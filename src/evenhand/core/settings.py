@@ -19,7 +19,7 @@ from evenhand.core.options.shared import Scope
 from evenhand.core.options.tastes import TastesOptions
 from evenhand.core.options.who import DisagreementOptions, ModeratorsOptions
 from evenhand.core.preparation import Keep, Recode
-from evenhand.core.section import Label, Labels, Section
+from evenhand.core.section import IfGiven, Label, Labels, Section
 
 
 class Match(Section):
@@ -73,17 +73,17 @@ class Settings(Scope, Source):
     hypotheses: list[Hypothesis] = Field(default=[], description="Claims that partworths gives a probability.")
 
     design: DesignOptions = DesignOptions()
-    findings: FindingsOptions | None = None
-    amce: AmceOptions | None = None
-    means: MeansOptions | None = None
-    partworths: PartworthsOptions | None = None
-    disagreement: DisagreementOptions | None = None
-    moderators: ModeratorsOptions | None = None
-    tastes: TastesOptions | None = None
-    camps: CampsOptions | None = None
-    beliefs: BeliefsOptions | None = None
-    gaps: GapsOptions | None = None
-    regress: RegressOptions | None = None
-    simulate: SimulateOptions | None = None
-    power: PowerOptions | None = None
-    screen: ScreenOptions | None = None
+    findings: IfGiven[FindingsOptions] = None
+    amce: IfGiven[AmceOptions] = None
+    means: IfGiven[MeansOptions] = None
+    partworths: IfGiven[PartworthsOptions] = None
+    disagreement: IfGiven[DisagreementOptions] = None
+    moderators: IfGiven[ModeratorsOptions] = None
+    tastes: IfGiven[TastesOptions] = None
+    camps: IfGiven[CampsOptions] = None
+    beliefs: IfGiven[BeliefsOptions] = None
+    gaps: IfGiven[GapsOptions] = None
+    regress: IfGiven[RegressOptions] = None
+    simulate: IfGiven[SimulateOptions] = None
+    power: IfGiven[PowerOptions] = None
+    screen: IfGiven[ScreenOptions] = None
