@@ -92,8 +92,7 @@ def _by_result(sentences: Mapping[str, str]) -> str:
 def _posterior(method: Method) -> str:
     if not method.posterior or method.sampling is None:
         return ""
-    centre = "means" if method.table == "respondents" else "medians"
-    return f"Posterior {centre}; any intervals are {method.sampling.interval}."
+    return f"Posterior {method.centre}s; any intervals are {method.sampling.interval}."
 
 
 def _errors(method: Method, counts: bool) -> str:
