@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from evenhand.analyses.gaps import quantities as q
 from evenhand.analyses.gaps.gaps import Gaps, GapsDetails
@@ -24,7 +24,7 @@ class Screened(Gaps):
     def of(cls, result: Gaps, account: str) -> "Screened":
         """The gaps of the log, with the `account` of what was sent as their first note."""
         own = {each.name: getattr(result, each.name) for each in fields(result)}
-        return cls(**own | {"notes": (account, *result.notes), "printed": ()})
+        return replace(cls(**own), notes=(account, *result.notes), printed=())
 
     def text(self) -> str:
         """Each protected attribute's differences, and the four-fifths rule. Rows that were asked for print in full."""

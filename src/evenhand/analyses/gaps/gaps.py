@@ -112,14 +112,11 @@ def gaps(study: Study, options: GapsOptions) -> Gaps:
         columns=q.COLUMNS,
         details=details,
     )
-    if audit.left_out and (counts := method.counts):
-        rows_left = counts.rows - sum(entry.count for entry in audit.left_out)
-        method = replace(method, counts=replace(counts, rows=rows_left, left_out=counts.left_out + audit.left_out))
     notes = [*map(DataNote, audit.left_out), *(held_note(name, fixed) for name, fixed in held.items() if fixed)]
     return Gaps(
         content=table,
         notes=(*study.notes, *direction_notes(study), *notes, *audit.notes(), *_notes(audit)),
-        method=method,
+        method=method.leaving_out(audit.left_out),
         context=study.context(by),
         further=_parts(audit, [each for each in comparisons if each.cell in study.sample.cells.labels]),
         printed=("tests", "ranks", "units", "returns", "neumark", "unanswered"),
