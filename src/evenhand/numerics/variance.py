@@ -8,7 +8,7 @@ Gelbach and Miller 2011).
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -185,7 +185,7 @@ def joint_covariance(fits: Sequence[Clustered]) -> np.ndarray:
 def _outer_sum(scores: np.ndarray) -> np.ndarray:
     """The sum over clusters of s_g s_g'."""
     parts = [scores[:, start : start + CHUNK] for start in range(0, scores.shape[1], CHUNK)]
-    return sum(on_threads(lambda part: part @ part.T, parts, len(parts)))
+    return reduce(np.add, on_threads(lambda part: part @ part.T, parts, len(parts)))
 
 
 def _surplus_counts(clusters: Clusters) -> float:

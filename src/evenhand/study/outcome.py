@@ -78,7 +78,7 @@ def recognise(columns: Columns, values: np.ndarray, task: np.ndarray, totals: To
         raise DataError(f"Column '{name}' holds only 1 and blanks, and a blank is no answer. Write 0 for not chosen.")
     marks, sizes = totals
     judged = ~np.isnan(marks) & (sizes > 1)
-    share = np.count_nonzero(judged & (marks == 1)) / max(np.count_nonzero(judged), 1)
+    share = np.count_nonzero(judged & (marks == 1)) / np.count_nonzero(judged) if judged.any() else 0.0
     if share >= (FORCED_SHARE if has_tasks else FORCED_SHARE_WITHOUT_TASKS):
         return "choice"
     if has_tasks and judged.any():
