@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from evenhand.analyses.shared.joint_tests import family_p_values
-from evenhand.analyses.shared.small_samples import FEW_AGREEING, judge
+from evenhand.analyses.shared.small_samples import FEW_AGREEING, Judged, judge
 from evenhand.core.quantity import Quantity
 from evenhand.core.rows import Row
 from evenhand.numerics.estimate import Estimate
@@ -79,9 +79,9 @@ class Numbers:
         return Numbers(self.estimate * factor, self.std_error * abs(factor), lower, upper, self.p_value)
 
 
-def numbers_of(estimates: Sequence[Estimate], confidence: float) -> list[Numbers]:
+def numbers_of(estimates: Sequence[Estimate], confidence: float, judged: Judged | None = None) -> list[Numbers]:
     """The numbers that `small_samples.judge` allows each estimate; not-a-number for those that it withholds."""
-    judged = judge(estimates)
+    judged = judged or judge(estimates)
     columns = judged.values, judged.error, *judged.interval(confidence), judged.p_value()
     numbers = [Numbers(*map(float, row)) for row in zip(*columns)]
     return [own if own.tested else _if_unanimous(each, own, confidence) for each, own in zip(estimates, numbers)]
@@ -178,9 +178,9 @@ class Budget:
         return PROTECTED_WEIGHT if family.attribute in self.protected else 1.0
 
 
-def adjusted(estimates: Sequence[Estimate]) -> np.ndarray:
+def adjusted(estimates: Sequence[Estimate], judged: Judged | None = None) -> np.ndarray:
     """The p-values of a family's estimates. One that has a test but no error to flip is given Bonferroni's."""
-    p_values = family_p_values(estimates) if len(estimates) > 1 else np.full(len(estimates), np.nan)
+    p_values = family_p_values(estimates, judged) if len(estimates) > 1 else np.full(len(estimates), np.nan)
     if rest := np.flatnonzero(np.isnan(p_values)).tolist():
         own = np.array([numbers.p_value for numbers in numbers_of([estimates[i] for i in rest], 0.95)])
         p_values[rest] = np.minimum(own * len(estimates), 1)

@@ -24,6 +24,7 @@ from evenhand.analyses.findings.claims import (
 from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.how_much import Compared, against_others
 from evenhand.analyses.findings.words import COULD_BE_CHANCE, each_extra, in_words
+from evenhand.analyses.shared.small_samples import judge
 from evenhand.core.context import Condition
 from evenhand.numerics.estimate import Estimate
 
@@ -68,8 +69,11 @@ def standings_of(evidence: Evidence, name: str, gaps: Compared | None) -> list[S
 def change_family(evidence: Evidence, attribute: str, standings: Sequence[Standing]) -> Family:
     ordered = sorted(standings, key=lambda standing: standing.column)
     changes = [change for standing in ordered for change in _changes(standing)]
-    p_values = adjusted([change.estimate for change in changes])
-    return Family(Question.WHERE, attribute, p_values, partial(_describe, evidence, attribute, changes, p_values))
+    estimates = [change.estimate for change in changes]
+    judged = judge(estimates)
+    numbers, p_values = numbers_of(estimates, evidence.words.confidence, judged), adjusted(estimates, judged)
+    describe = partial(_describe, evidence, attribute, changes, numbers, p_values)
+    return Family(Question.WHERE, attribute, p_values, describe)
 
 
 def _level_standings(evidence: Evidence, gaps: Compared, column: str) -> Iterator[Standing]:
@@ -93,14 +97,18 @@ def _changes(standing: Standing) -> list[Change]:
 
 
 def _describe(
-    evidence: Evidence, attribute: str, changes: Sequence[Change], own_p: np.ndarray, p_family: np.ndarray
+    evidence: Evidence,
+    attribute: str,
+    changes: Sequence[Change],
+    numbers: Sequence[Numbers],
+    own_p: np.ndarray,
+    p_family: np.ndarray,
 ) -> list[Finding]:
     """For each `by` column with a change that passes the budget, its clearest; or else one row that says none does.
 
     `own_p` allow for this attribute's comparisons, and `p_family` for the whole budget.
     """
     words, step = evidence.words, evidence.step_of(attribute)
-    numbers = numbers_of([change.estimate for change in changes], words.confidence)
     tested = sorted(np.flatnonzero(np.isfinite(p_family)).tolist(), key=lambda i: -numbers[i].clarity)
     name, columns = words.attribute(attribute), " or by ".join(sorted(map(words.attribute, evidence.conditions)))
     finding = partial(Finding, CHANGE_IN_GAP, attribute, question=Question.WHERE)
