@@ -106,7 +106,7 @@ def test_the_power_of_agueros_design():
 
     stereotype, flat = power({"prior": 0.69}), power({"q_high": 0.73, "q_low": 0.66})
     assert one(stereotype, of="prior_gap")["estimate"] == pytest.approx(0.12, abs=0.06)
-    # At 2.8 errors, a prior gap of 2.6, one group draws nearly every vote, and the power is about 15%.
+    # 2.8 errors are a prior gap of 2.6, but errors grow with the gap: even one of 4.5 is found only half the time.
     assert one(stereotype, of="prior_gap")["detectable"] is None
     assert one(stereotype, of="prior_gap")["note"].startswith("No detectable size")
     assert one(flat, of="updating")["detectable"] == pytest.approx(one(flat, of="updating")["effect"], rel=0.2)

@@ -3,10 +3,11 @@
 The runs give the size d0 that would have the wanted power if errors were as at the planned effect. But the error of a
 rate, or of a logit's coefficient, changes with the effect. So one large study is drawn again and again from the same
 random numbers, with that effect moved. If r(d) is its error at the size d over its error as planned, the answer is the
-d at which d = r(d) d0. There may be none: a gap in votes can grow no faster than its error, and a rate cannot fall
+d at which d = r(d) d0. There may be none: a gap in votes may grow no faster than its error, and a rate cannot fall
 below zero.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ from evenhand.planning.runs import Run, Target, Tested, run_batch
 
 LARGE_ROWS, LARGE_RESPONDENTS = 20_000, 100  # enough for the ratio of two errors to within a few percent
 STEPS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in log-odds; at the last, answers are all but certain
+# A larger gap leaves one group few votes, and a small study's errors then grow faster than a large one's. So in votes a
+# size above the planned one is given only within this many log-odds of it, and while errors grow by less than this.
+FARTHEST_IN_VOTES, MOST_GROWTH_IN_VOTES = 1.5, 1.15
 OF_UPDATING = (q.UPDATING.name, q.UPDATING_GAP.name)
 
 
@@ -57,23 +61,34 @@ class Detector:
         return max(sizes)
 
     def _corrected(self, target: Target, effect: float, sign: int, as_planned: float) -> float | None:
-        """Step from the planned effect until d - r(d) d0 changes sign, and interpolate."""
-        votes = self.plan.options.design == "votes"
+        """The size d = r(d) d0, where the large study can vouch for it."""
         if self.plan.answer == "score" or target.attribute not in self.plan.effects:
             return as_planned  # the error of a mean score does not move, and a plan has no interaction to move
-        planned = self._tested(target, 0)
-        if planned is None or (votes and target.condition):  # a plan's voters are all alike
+        if self.plan.options.design != "votes":
+            return self._solved(target, effect, sign, as_planned, STEPS)
+        if target.condition:  # a plan's voters are all alike
             return None
+        if as_planned <= sign * effect:
+            return self._solved(target, effect, sign, as_planned, STEPS)
+        size = self._solved(target, effect, sign, as_planned, [step for step in STEPS if step <= FARTHEST_IN_VOTES])
+        return size if size and size < MOST_GROWTH_IN_VOTES * as_planned else None
+
+    def _solved(
+        self, target: Target, effect: float, sign: int, as_planned: float, steps: Sequence[float]
+    ) -> float | None:
+        """Step from the planned effect until d - r(d) d0 changes sign, and interpolate."""
+        planned = self._tested(target, 0)
         size, excess = sign * effect, sign * effect - as_planned
         direction = sign if excess < 0 else -sign
-        for step in STEPS:
+        for step in steps:
             moved = self._tested(target, direction * step)
-            if moved is None:
+            if planned is None or moved is None:
                 break
-            next_size = sign * (effect + moved.estimate - planned.estimate)
+            change = float(np.clip(moved.estimate - planned.estimate, -step, step))  # any more is noise
             ratio = moved.std_error / planned.std_error
             if direction == sign:  # a rate's error falls as it nears 0 or 1, but a small study's interval does not
                 ratio = max(ratio, 1)
+            next_size = sign * (effect + change)
             next_excess = next_size - as_planned * ratio
             if (next_excess < 0) != (excess < 0):
                 return size + (next_size - size) * excess / (excess - next_excess)

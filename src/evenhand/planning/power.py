@@ -42,7 +42,10 @@ MOST_RESPONDENTS = 10**9
 CLEAR_EFFECT = 3.5  # Monte Carlo errors; a mean estimate nearer zero than this may well be no effect
 USUAL_PERFORMANCE = 0.95  # share of games' studies that must see a performance for its gap to be listed
 NO_EFFECT = "No effect that the runs can tell from zero, so this is about the rate of false positives."
-UNDETECTABLE = "No detectable size: with this many respondents, none that a plan can hold has the target power."
+UNDETECTABLE = (
+    "No detectable size: it would be too large to exist, or its error would grow with it. Plan the effect that you "
+    "hope to find, and read its power."
+)
 FEW_NAMES = "No curve: the number of names limits the power, whatever the respondents. Run other sizes."
 
 Curve = Callable[[float], float]  # the power at a multiple of the planned size
