@@ -73,5 +73,5 @@ def test_an_audit_stands_though_its_attributes_are_too_many_to_cross(tmp_path):
     frame = pl.DataFrame(columns | linked | {"y": rng.random(3000) < 0.3 - 0.15 * columns["race"]})
     roles = {"outcome": "y", "respondent": "job", "attributes": ["race", "years", *linked], "numeric": "years"}
     page = text_of(eh.report(frame, tmp_path / "r.html", **roles, gaps={"attribute": "race"}))
-    assert "“1” is penalised against “0”" in page and "years: this study cannot measure its effect" in page
-    assert "This study cannot show whether vacancies differ" in page
+    assert "“1” is penalised against “0”" in page and "years: no clear straight-line trend" in page
+    assert re.search(r"<summary>\d+ combinations of levels never occur", page)

@@ -97,7 +97,7 @@ class Questions:
     def _is_open(self, row: Finding) -> bool:
         """Whether a row is shown without being asked for."""
         alike = [each for each in self.found.rows if each.question is row.question and not each.claim]
-        return row.claim or row.attribute in (None, *self._protected) or len(alike) <= MOST_SHOWN
+        return row.claim or row.attribute in self._protected or len(alike) <= MOST_SHOWN
 
     def _sentences(self, rows: Sequence[Finding], points: dict[int, Point]) -> Iterator[Block]:
         """Each sentence stands once, so those of the first screen are only pointed to."""

@@ -1,6 +1,6 @@
 """The fits that findings are read from: for each attribute, the one that is right for the design."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,6 @@ from evenhand.analyses.marginal.result import Effects, cell_fits, crossed_pairs
 from evenhand.analyses.shared.entry import declared_strata
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.core.context import parts_of
-from evenhand.core.errors import DataError
 from evenhand.core.options.marginal import AmceOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status
@@ -44,7 +43,7 @@ class Evidence:
     words: Words
     given_small: float | None
     fits: dict[tuple[str, str | None, str | None], Any] = field(default_factory=dict)
-    studies: dict[Hashable, Study] = field(default_factory=dict)
+    studies: dict[str | None, Study] = field(default_factory=dict)
 
     @property
     def alpha(self) -> float:
@@ -160,8 +159,6 @@ class Evidence:
 
     def slope(self, attribute: str, column: str | None = None, condition: str | None = None) -> Estimate | None:
         """The effect of one unit of a numeric attribute."""
-        if self._amce_refusal:
-            return None
         wanted = AMCE, attribute, None, (condition,) if column else ()
         rows = self.amce(column).rows
         return next(
@@ -175,8 +172,6 @@ class Evidence:
             fit = self.beliefs()
         elif self.is_audit and attribute not in self.numeric:
             fit = self.audit(None, attribute)
-        elif self._amce_refusal:
-            return self._amce_refusal
         else:
             fit = self.amce(None)
         withheld = (Status.NOT_ESTIMABLE, Status.NO_ERROR)
@@ -185,10 +180,7 @@ class Evidence:
 
     def anchored(self, anchors: Mapping[str, str]) -> Study:
         """The whole sample, with some attributes' references replaced."""
-        key = tuple(anchors.items())
-        if key not in self.studies:
-            self.studies[key] = self.whole.replace(reference={**self.study.settings.reference, **anchors})
-        return self.studies[key]
+        return self.whole.replace(reference={**self.study.settings.reference, **anchors})
 
     def audit(self, column: str | None = None, attribute: str | None = None) -> Gaps:
         """`gaps` of the outcome as recorded: for the study's groups, or for one attribute that is not among them."""
@@ -209,15 +201,6 @@ class Evidence:
 
     def amce(self, column: str | None = None) -> Effects:
         return self._fitted(amce, column, None, **self._amce_options(column))
-
-    @cached_property
-    def _amce_refusal(self) -> str | None:
-        """Why `amce` cannot be fitted. An audit needs it only for slopes, and its gaps stand without them."""
-        try:
-            self.amce()
-        except DataError as error:
-            return str(error)
-        return None
 
     def _amce_options(self, column: str | None) -> dict[str, Any]:
         strata = [*declared_strata(self.study.settings), *self._strata(column)]

@@ -21,7 +21,7 @@ from evenhand.analyses.who.disagreement import disagreement
 from evenhand.analyses.who.moderators import moderators
 from evenhand.core.column import Column, Form, Role
 from evenhand.core.context import Crossed
-from evenhand.core.errors import DataError, SettingsError, counted
+from evenhand.core.errors import SettingsError, counted
 from evenhand.core.method import Method
 from evenhand.core.options.report import FindingsOptions
 from evenhand.core.result import Result
@@ -140,15 +140,10 @@ def findings(study: Study, options: FindingsOptions) -> Findings:
 
     anchors = _anchors(study, compared)
     sources = _sources(evidence, anchors)
-    refusals = []
-    try:
-        sources |= _who_differs(evidence, anchors)
-    except DataError as error:  # such as a size limit, which an audit's gaps need not meet
-        refusals.append(who.cannot_be_asked(evidence, str(error)))
     families += who.families(evidence, sources, anchors)
     families += [why.belief_family(evidence, sources["beliefs"])] if "beliefs" in sources else []
 
-    rows = Budget(frozenset(evidence.protected)).spend(families) + refusals
+    rows = Budget(frozenset(evidence.protected)).spend(families)
     if study.settings.hypotheses:
         sources["partworths"] = fit = partworths(study)
         rows += hypothesis_findings(fit)
@@ -223,20 +218,14 @@ def _anchors(study: Study, compared: Mapping[str, how_much.Compared]) -> dict[st
     }
 
 
-def _who_differs(evidence: Evidence, anchors: Mapping[str, str]) -> dict[str, Result]:
-    """`disagreement`, and `moderators` if there are traits, with the `anchors` as their references."""
-    study, sources = evidence.anchored(anchors), dict[str, Result]()
+def _sources(evidence: Evidence, anchors: Mapping[str, str]) -> dict[str, Result]:
+    """The analyses of who and why, with the `anchors` as their references; and the plain AMCEs, if they were used."""
+    study, settings, sources = evidence.anchored(anchors), evidence.study.settings, dict[str, Result]()
     # Voters' candidates were not randomised, and a screener's requests are not people.
     if evidence.design in (Design.SURVEY, Design.AUDIT) and study.sample.attributes:
         sources["disagreement"] = disagreement(study, by=[], attribute=[], **evidence.scope)
-        if study.settings.traits:
+        if settings.traits:
             sources["moderators"] = moderators(study, by=[], **evidence.scope)
-    return sources
-
-
-def _sources(evidence: Evidence, anchors: Mapping[str, str]) -> dict[str, Result]:
-    """Employers' gaps and `beliefs`, with the `anchors` as their references; and the plain AMCEs, if they were used."""
-    study, settings, sources = evidence.anchored(anchors), evidence.study.settings, dict[str, Result]()
     if evidence.design is Design.SURVEY and not evidence.confounders:
         sources["amce"] = evidence.amce()
     if settings.gaps and settings.gaps.unit:

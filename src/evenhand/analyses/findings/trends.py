@@ -51,7 +51,7 @@ def bands_of(evidence: Evidence, attribute: Numeric) -> Bands | None:
     shown = np.zeros(len(attribute.values), bool)
     shown[evidence.whole.sample.profiles(slice(None))] = True
     factor = _in_bands(attribute, shown & ~attribute.hidden)
-    if factor is None or evidence.slope(attribute.name) is None:
+    if factor is None:
         return None
     low, middle, high = factor.levels[:3]
     gaps = compared(attribute.name, evidence.levels_if_categorical(factor), evidence.words.confidence)

@@ -37,11 +37,6 @@ def families(evidence: Evidence, sources: Mapping[str, Result], anchors: dict[st
         yield from trait_families(evidence, sources["moderators"], anchors)
 
 
-def cannot_be_asked(evidence: Evidence, reason: str) -> Finding:
-    sentence = f"This study cannot show whether {evidence.words.judges} differ. {reason}"
-    return Finding(SPREAD, None, note=reason, question=Question.WHO, verdict=Verdict.NOT_IDENTIFIED, sentence=sentence)
-
-
 def _disagreement_families(evidence: Evidence, result: Result, anchors: dict[str, str]) -> Iterator[Family]:
     """One test for each attribute. `result` has each attribute's level of `anchors` as its reference."""
     records = result.records()
