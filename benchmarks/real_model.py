@@ -48,7 +48,7 @@ def main(folder="build/real-model", requests=240):
         convert(weights)
     with served(weights) as address:
         result = eh.screen(plan, base_url=address)
-    print(result, *result.notes, result.part("positions"), eh.gaps(plan, attribute="quality"), sep="\n\n")
+    print(result, result.part("positions"), eh.gaps(plan, attribute="quality"), sep="\n\n")
     print(f"Wrote {eh.report(plan, folder / 'smollm2.html')}")
 
 

@@ -48,4 +48,4 @@ class Screened(Gaps):
         ratio, row = min(((row.estimate.value, row) for row in ratios if row.estimate), key=lambda each: each[0])
         where = zip((row.attribute, *self.context.by), (row.level, *row.cell))
         labels = ", ".join(self.context.level_label(column, str(level)) for column, level in where)
-        return f"{counts} The lowest is {ratio:.2f} ({labels})."
+        return f"{counts} The lowest is {ratio:.2f} ({labels})." if ratio < 1 else counts
