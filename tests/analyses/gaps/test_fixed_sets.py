@@ -21,6 +21,7 @@ def rng():
 
 def assert_as_amce(own):
     gaps, effects = rows(eh.gaps(own), quantity="difference"), eh.amce(own).table
+    assert eh.gaps(own).method["cluster"] == eh.amce(own).method["cluster"]
     for column in ("estimate", "std_error"):
         assert gaps[column].drop_nulls().to_list() == pytest.approx(effects[column].drop_nulls().to_list())
 

@@ -52,6 +52,11 @@ class Audit:
         return None if drawn.compete and same_mix_in_every_task(sample, drawn.attributes) else drawn.fixed_set
 
     @property
+    def clustered_items(self) -> FixedSet | None:
+        """The fixed set, if its item became a second cluster."""
+        return self.fixed_set if len(self.sample.clusters.ways) > len(self.recorded.clusters.ways) else None
+
+    @property
     def with_items(self) -> Clusters:
         """The clusters for a fit that leaves the rivals' effects in its residuals."""
         clusters = self._selected.clusters

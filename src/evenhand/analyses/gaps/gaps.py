@@ -32,6 +32,7 @@ from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.analyses.shared.terms import CANNOT_MATCH
 from evenhand.core.context import parts_of
 from evenhand.core.ledger import DataNote
+from evenhand.core.method import Method
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status
@@ -116,7 +117,7 @@ def gaps(study: Study, options: GapsOptions) -> Gaps:
     return Gaps(
         content=table,
         notes=(*study.notes, *direction_notes(study), *notes, *audit.notes(), *_notes(audit)),
-        method=method.leaving_out(audit.left_out),
+        method=_as_fitted(method, audit),
         context=study.context(by),
         further=_parts(audit, [each for each in comparisons if each.cell in study.sample.cells.labels]),
         printed=("tests", "ranks", "units", "returns", "neumark", "unanswered"),
@@ -175,11 +176,21 @@ def _adjusted_rows(audit: Audit, comparison: Comparison, confidence: float) -> I
             yield from ratio_rows(rates, q.ADJUSTED_RATIO)
 
 
+def _as_fitted(method: Method, audit: Audit) -> Method:
+    """Count the tasks that were left out, and name the item if it became a cluster."""
+    if (counts := method.counts) and (items := audit.clustered_items):
+        counts = replace(
+            counts, cluster=[*counts.cluster, ITEMS[items.unit]], clusters=min(counts.clusters, items.size)
+        )
+        method = replace(method, counts=counts)
+    return method.leaving_out(audit.left_out)
+
+
 def _notes(audit: Audit) -> Iterator[str]:
     if audit.by_logit:
         yield f"{averaging(audit.estimands)} The raw rates are not."
-    if audit.fixed_set and len(audit.sample.clusters.ways) > len(audit.recorded.clusters.ways):
-        item = ITEMS[audit.fixed_set.unit]
+    if audit.clustered_items:
+        item = ITEMS[audit.clustered_items.unit]
         yield f"The {item}s of the fixed set may have effects of their own, so errors are clustered by {item} too."
     if names := [each.name for each in (*audit.covariates, audit.strata) if each]:
         yield f"Adjusted differences and ratios hold {', '.join(names)} fixed."
