@@ -111,6 +111,7 @@ def shared_versions(seed):
     frame, roles = in_versions(np.random.default_rng(seed), 1000, 100), {"attributes": ["group", "skill", "age"]}
     result = eh.disagreement(frame, **ROLES | roles, attribute="group")
     yield "`disagreement`, 100 versions of a questionnaire, no effect: spread", spread(result, 0.0)
+    yield "The same: mean", only(result, "mean").filter(attribute="group", level="1").with_columns(truth=0.0)
 
 
 def in_cities(rng, vacancies):
