@@ -140,6 +140,12 @@ class Method(Mapping[str, Any]):
             rows = self.counts.rows - sum(entry.count for entry in ledger if entry.unit == "row")
         return replace(self, counts=replace(self.counts, rows=rows, left_out=(*self.counts.left_out, *ledger)))
 
+    def also_clustered_by(self, name: str, clusters: int) -> Self:
+        """With a second way of clustering, which the analysis added to the study's."""
+        assert self.counts is not None
+        cluster, fewest = [*self.counts.cluster, name], min(self.counts.clusters, clusters)
+        return replace(self, counts=replace(self.counts, cluster=cluster, clusters=fewest))
+
     @cached_property
     def _flat(self) -> dict[str, Any]:
         groups = ("counts", "experiment", "sampling", "details")

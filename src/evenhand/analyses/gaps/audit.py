@@ -17,9 +17,10 @@ from evenhand.core.ledger import LeftOut
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.numerics.clusters import Clusters
-from evenhand.numerics.grouping import cross, renumber
+from evenhand.numerics.grouping import cross
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.fixed_sets import FixedSet
+from evenhand.study.randomisation.places import set_sizes
 from evenhand.study.randomisation.rivals import tied_to_rivals
 from evenhand.study.randomisation.within import same_mix_in_every_task
 from evenhand.study.sample import Attribute, Rows, Sample
@@ -97,10 +98,7 @@ class Audit:
     @cached_property
     def set_size(self) -> Factor | None:
         """The number of profiles that compete in each row's set, if that varies."""
-        if not self.compete:
-            return None
-        sizes, codes = renumber(np.bincount(self.vacancy))
-        return Factor("set size", codes[self.vacancy], tuple(map(str, sizes.tolist()))) if len(sizes) > 1 else None
+        return set_sizes(self.vacancy) if self.compete else None
 
     @cached_property
     def rival_ties(self) -> set[tuple[str, str]]:

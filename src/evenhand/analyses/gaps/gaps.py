@@ -32,7 +32,6 @@ from evenhand.analyses.shared.subgroups import Subgroup
 from evenhand.analyses.shared.terms import CANNOT_MATCH
 from evenhand.core.context import parts_of
 from evenhand.core.ledger import DataNote
-from evenhand.core.method import Method
 from evenhand.core.options.gaps import GapsOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell, Status
@@ -114,10 +113,12 @@ def gaps(study: Study, options: GapsOptions) -> Gaps:
         details=details,
     )
     notes = [*map(DataNote, audit.left_out), *(held_note(name, fixed) for name, fixed in held.items() if fixed)]
+    if items := audit.clustered_items:
+        method = method.also_clustered_by(ITEMS[items.unit], items.size)
     return Gaps(
         content=table,
         notes=(*study.notes, *direction_notes(study), *notes, *audit.notes(), *_notes(audit)),
-        method=_as_fitted(method, audit),
+        method=method.leaving_out(audit.left_out),
         context=study.context(by),
         further=_parts(audit, [each for each in comparisons if each.cell in study.sample.cells.labels]),
         printed=("tests", "ranks", "units", "returns", "neumark", "unanswered"),
@@ -174,16 +175,6 @@ def _adjusted_rows(audit: Audit, comparison: Comparison, confidence: float) -> I
         yield from difference_rows(rates, q.ADJUSTED_DIFFERENCE)
         if audit.has_rates:
             yield from ratio_rows(rates, q.ADJUSTED_RATIO)
-
-
-def _as_fitted(method: Method, audit: Audit) -> Method:
-    """Count the tasks that were left out, and name the item if it became a cluster."""
-    if (counts := method.counts) and (items := audit.clustered_items):
-        counts = replace(
-            counts, cluster=[*counts.cluster, ITEMS[items.unit]], clusters=min(counts.clusters, items.size)
-        )
-        method = replace(method, counts=counts)
-    return method.leaving_out(audit.left_out)
 
 
 def _notes(audit: Audit) -> Iterator[str]:

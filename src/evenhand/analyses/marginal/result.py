@@ -1,7 +1,7 @@
 """The result of `amce` and of `means`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -19,7 +19,6 @@ from evenhand.analyses.shared.subgroups import subgroups
 from evenhand.core.column import Column, Role
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import folded
-from evenhand.core.method import Method
 from evenhand.core.options.marginal import MarginalOptions
 from evenhand.core.result import Result
 from evenhand.core.rows import Cell
@@ -152,6 +151,8 @@ def marginal_result(
         columns=COLUMNS,
         summary=wording.summary(words.opening, estimands, wording.methods(estimands, bool(twins))),
     )
+    if (items := estimands.fixed_set) and estimands.clustered_by_item:
+        method = method.also_clustered_by(wording.ITEMS[items.unit], items.size)
 
     parts = {"differences": Estimates.differences} if len(sample.cells.labels) > 1 else {}
     parts = {**parts, **further}
@@ -166,20 +167,9 @@ def marginal_result(
     return Effects(
         content=tabulate(by, entries, study.settings.confidence, adjust=True, equivalence=options.equivalence),
         notes=(*study.notes, *direction_notes(study), *design_notes, *notes, *twin_notes, *wording.scope(estimands)),
-        method=_as_fitted(method, estimands),
+        method=method.leaving_out(estimands.left_out),
         context=study.context(by),
         further=parts,
         printed=("tests", "pairwise", "reliability"),
         cells={fits.group.cell: fits for fits in cells},
     )
-
-
-def _as_fitted(method: Method, estimands: Estimands) -> Method:
-    """Count the tasks that the design rules out, and name the item if it became a cluster."""
-    if estimands.used is not None:
-        method = method.leaving_out(estimands.left_out)
-    if method.counts and estimands.fixed_set and estimands.clustered_by_item:
-        counts, items = method.counts, estimands.fixed_set
-        cluster, clusters = [*counts.cluster, wording.ITEMS[items.unit]], min(counts.clusters, items.size)
-        method = replace(method, counts=replace(counts, cluster=cluster, clusters=clusters))
-    return method

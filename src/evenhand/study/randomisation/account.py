@@ -174,10 +174,7 @@ class Randomisation:
     @cached_property
     def set_size(self) -> Factor | None:
         """The number of profiles that compete in each row's task, if that varies."""
-        if not self.compete or not np.ptp(self.sample.sizes):
-            return None
-        sizes, codes = renumber(self.sample.sizes)
-        return Factor("set size", codes[self.sample.task], tuple(map(str, sizes.tolist())))
+        return places.set_sizes(self.sample.task) if self.compete and np.ptp(self.sample.sizes) else None
 
     @cached_property
     def by_position(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.numerics.grouping import first_rows
+from evenhand.numerics.grouping import first_rows, renumber
 from evenhand.study.columns import Factor
 from evenhand.study.randomisation.content import profile_fingerprints
 from evenhand.study.randomisation.fixed_sets import determines
@@ -21,6 +21,12 @@ def turns(sample: Sample) -> Factor:
     count = int(turn.max()) + 1
     bands = min(count, MOST_TURNS)
     return Factor("task order", turn * bands // count, tuple(str(i + 1) for i in range(bands)))
+
+
+def set_sizes(sets: np.ndarray) -> Factor | None:
+    """The number of profiles in each row's set, if that varies."""
+    sizes, codes = renumber(np.bincount(sets))
+    return Factor("set size", codes[sets], tuple(map(str, sizes.tolist()))) if len(sizes) > 1 else None
 
 
 def fixed_by(sample: Sample, place: Factor | None, names: Sequence[str]) -> list[str]:
