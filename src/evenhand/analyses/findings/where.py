@@ -172,7 +172,7 @@ def _claim(
 
 
 def _are_opposed(effects: Sequence[Numbers], alpha: float) -> bool:
-    """The range test of Piantadosi and Gail (1993), with Bonferroni's bound.
+    """A test of qualitative interaction (Gail and Simon 1985), by the range and with Bonferroni's bound.
 
     Of K effects, one is above zero and another below, each with a one-sided p-value under alpha / (K - 1).
     """

@@ -28,7 +28,7 @@ from evenhand.numerics.estimate import fits_behind
 from evenhand.numerics.grouping import first_rows, renumber
 from evenhand.numerics.ratios import Members
 from evenhand.study.columns import Factor
-from evenhand.study.sample import Attribute, Sample, varies_within
+from evenhand.study.sample import Attribute, varies_within
 from evenhand.study.study import Study
 
 ROUNDING = 1e-9  # what is left of an exact zero, such as a lone level's distance from its stratum's average
@@ -203,11 +203,6 @@ class StudyEffects:
         """
         by_logit = self.fixed_choices or (self.as_in_amce.by_logit and not ties_differ(self.study.sample))
         return self.cells(linear=False) if by_logit else cells
-
-
-def met_unlike_rivals(sample: Sample) -> list[str]:
-    """The attributes whose levels did so by design. Shared versions repeat a chance imbalance, which stays small."""
-    return [] if sample.randomisation.has_versions else sample.randomisation.tied_to_rivals
 
 
 def _as_control(trait: Attribute, respondent: np.ndarray) -> Factor:

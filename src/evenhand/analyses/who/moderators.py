@@ -11,7 +11,7 @@ from evenhand.analyses.shared.entry import analysis
 from evenhand.analyses.shared.estimates import Estimates
 from evenhand.analyses.shared.inference import BLANK, EstimateRow, tabulate, variances_of
 from evenhand.analyses.shared.joint_tests import centred, family_p_values
-from evenhand.analyses.who.effects import UNLIKE_RIVALS, Effects, StudyEffects, met_unlike_rivals
+from evenhand.analyses.who.effects import UNLIKE_RIVALS, Effects, StudyEffects
 from evenhand.analyses.who.own_effects import OwnEffects
 from evenhand.analyses.who.quarters import sorted_table
 from evenhand.core import limits
@@ -132,7 +132,7 @@ def _confounded(whole: StudyEffects) -> dict[str, str]:
     drawn = whole.study.sample.randomisation
     if whole.fixed_choices and len(drawn.attributes) > 1:
         return {each.name: FIXED_CHOICES for each in drawn.attributes}
-    return dict.fromkeys(met_unlike_rivals(whole.study.sample), UNLIKE_RIVALS)
+    return dict.fromkeys(whole.study.sample.randomisation.tied_to_rivals, UNLIKE_RIVALS)
 
 
 def _own_effects(cells: Sequence[Effects], confounded: Mapping[str, str]) -> list[OwnEffects]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand.analyses.shared.inference import BLANK, EstimateRow
 from evenhand.analyses.shared.terms import attribute_terms, matrix
-from evenhand.analyses.who.effects import ROUNDING, UNLIKE_RIVALS, Effects, met_unlike_rivals
+from evenhand.analyses.who.effects import ROUNDING, UNLIKE_RIVALS, Effects
 from evenhand.core.method import Variance
 from evenhand.numerics.clusters import Clusters
 from evenhand.numerics.design import Coded
@@ -143,7 +143,7 @@ class Panel:
             return UNEVEN
         if self._joint and self._fixed_set:
             return FIXED_CHOICES
-        return UNLIKE_RIVALS if name in met_unlike_rivals(self.effects.group.sample) else None
+        return UNLIKE_RIVALS if name in self.effects.group.sample.randomisation.tied_to_rivals else None
 
     def _from_tasks(self, rows: Sequence[EstimateRow]) -> list[Spread]:
         """For independent tasks: the mean of d_t d_s over pairs of one respondent's tasks, where d_t = sum a_j e_j.

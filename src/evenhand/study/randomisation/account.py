@@ -163,9 +163,12 @@ class Randomisation:
 
     @cached_property
     def tied_to_rivals(self) -> list[str]:
-        """The attributes whose levels met unlike rivals, overall or in some `by` cell, in a study of fresh draws."""
+        """The attributes whose levels met unlike rivals, overall or in some `by` cell, in a study of fresh draws.
+
+        A fixed set or shared versions repeat any chance imbalance, which a test cannot tell from design.
+        """
         sample = self.sample
-        if not self.compete or self.fixed_set:
+        if not self.compete or self.fixed_set or self.has_versions:
             return []
         subsets: list[Rows] = [slice(None), *sample.cells.rows] if sample.cells.factors else [slice(None)]
         names = {own for own, _ in tied_to_rivals(sample, self.attributes, sample.task, subsets)}
