@@ -373,3 +373,20 @@ def test_undeclared_restrictions_too_many_to_cross_give_the_additive_fit(rng):
     result = eh.amce(study(drawn.frame(levels, y), sizes))
     assert_near(result, partworths(sizes))
     assert any("taken to add up" in note for note in result.notes)
+
+
+def test_attributes_that_a_whole_task_hides_are_not_tied_to_rivals(rng):
+    levels = drawn.random_levels(rng, FOUR, 1000, 6, 2)
+    table = drawn.frame(levels, drawn.choices(rng, drawn.utility(levels, partworths(FOUR))))
+    table = table.with_columns(pl.when(pl.col("task") > 3).then(pl.col(name)) for name in ("a2", "a3"))
+    assert study(table, FOUR).sample.randomisation.tied_to_rivals == []
+
+
+def test_checks_test_the_balance_of_a_numeric_attribute(rng):
+    levels = drawn.random_levels(rng, (2, 10), 400, 6, 1)
+    for shift in (0, 2):
+        levels[..., 1] += shift * levels[..., 0]
+        own = study(
+            drawn.frame(levels, rng.normal(size=(400, 6, 1))), (2, 10), numeric=["a1"], design={"profiles": "fresh"}
+        )
+        assert (FactKind.BALANCE in facts(own)) == bool(shift)

@@ -13,7 +13,7 @@ from evenhand.core.errors import listing
 from evenhand.core.rows import Row, Status
 from evenhand.numerics.grouping import first_rows
 from evenhand.study.columns import Factor
-from evenhand.study.sample import Sample
+from evenhand.study.sample import Attribute, Sample
 
 ABSENT_BY_DESIGN = 15  # a level that a condition should have drawn this often is missed under once in a million
 FIXED = "Not tested: the levels of a fixed set were chosen, and not drawn."
@@ -23,7 +23,8 @@ RESTRICTED = "Not tested: the design restricts every level of both."
 def balance_rows(sample: Sample, usable: np.ndarray) -> list[Row]:
     """A test for each pair of attributes, and for each attribute with each `by` column, on the `usable` rows."""
     drawn, fixed_set = sample.randomisation, sample.randomisation.fixed_set
-    pairs, with_conditions = list(combinations(drawn.factors, 2)), list(product(drawn.factors, sample.cells.factors))
+    pairs = list(combinations(drawn.attributes, 2))
+    with_conditions = list(product(drawn.attributes, sample.cells.factors))
     if fixed_set and fixed_set.is_small:
         return [_row(first, second, FIXED) for first, second in pairs + with_conditions]
     once = usable
@@ -31,10 +32,11 @@ def balance_rows(sample: Sample, usable: np.ndarray) -> list[Row]:
         showing = sample.task if fixed_set.unit == "task" else np.arange(len(sample))
         once = usable & (showing == showing[first_rows(fixed_set.codes)][fixed_set.codes])
     rows = [_row(first, second, _pair_p(sample, first, second, once)) for first, second in pairs]
-    for factor, condition in with_conditions:
-        everywhere = ~_absent(sample, factor, condition)
-        p_value = drawn.independence_p(factor, condition, np.flatnonzero(usable & everywhere[factor.codes]))
-        rows.append(_row(factor, condition, p_value))
+    for attribute, condition in with_conditions:
+        tested = usable
+        if isinstance(attribute, Factor):
+            tested = usable & ~_absent(sample, attribute, condition)[attribute.codes]
+        rows.append(_row(attribute, condition, drawn.independence_p(attribute, condition, np.flatnonzero(tested))))
     return rows
 
 
@@ -48,7 +50,7 @@ def condition_facts(sample: Sample) -> Iterator[Fact]:
             yield Fact(FactKind.BY_CONDITION, (factor.name, condition.name), sentence)
 
 
-def _pair_p(sample: Sample, first: Factor, second: Factor, usable: np.ndarray) -> float | str:
+def _pair_p(sample: Sample, first: Attribute, second: Attribute, usable: np.ndarray) -> float | str:
     """Restrictions tie attributes together, directly or through a third, but not by the levels that no rule names.
 
     So each attribute's free levels are tested against the other attribute, with Bonferroni's correction.
@@ -58,7 +60,7 @@ def _pair_p(sample: Sample, first: Factor, second: Factor, usable: np.ndarray) -
     if not any(names >= {first.name, second.name} for names in linked):
         return drawn.independence_p(first, second, slice(None) if usable.all() else np.flatnonzero(usable))
     p_values = []
-    for factor in (first, second):
+    for factor in (sample.factor(first.name), sample.factor(second.name)):
         free = ~factor.among(level for rule in drawn.rules for level in rule.get(factor.name, ()))
         if free.sum() > 1:
             p_values.append(drawn.independence_p(first, second, np.flatnonzero(usable & free[factor.codes])))
@@ -77,7 +79,7 @@ def _absent(sample: Sample, factor: Factor, condition: Factor) -> np.ndarray:
     return np.where(counts == 0, expected, 0).max(axis=1) > ABSENT_BY_DESIGN
 
 
-def _row(first: Factor, second: Factor, outcome: float | str) -> Row:
+def _row(first: Attribute, second: Attribute, outcome: float | str) -> Row:
     """The row of a p-value, or of the reason for none."""
     name = Crossed(first.name, second.name)
     if isinstance(outcome, str):

@@ -2,7 +2,8 @@
 
 A level that always meets strong rivals loses more often, though it may have no effect. The rivals' level of the same
 attribute counts too: if A and B are alike, but only B ever meets the favoured C, then B seems worse than A. That two
-levels meet each other more or less often than by chance only scales their gap, and is not looked for here.
+levels meet each other more or less often than by chance only scales their gap, and is not looked for here. Nor is a
+level that meets only itself, as when a whole task hides an attribute.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from evenhand.study.randomisation.association import QUARTILES, classes
 from evenhand.study.randomisation.content import runs
 from evenhand.study.randomisation.places import ROWS_LOOKED_AT
 from evenhand.study.randomisation.restrictions import FALSE_ALARM
-from evenhand.study.sample import Attribute, Numeric, Rows, Sample
+from evenhand.study.sample import Attribute, Numeric, Rows, Sample, varies_within
 
 # The quick look takes so many rows times levels. With 50 levels, it sees a correlation of 0.07 with the rivals.
 NUMBERS_LOOKED_AT = 200_000
@@ -38,7 +39,9 @@ def tied_to_rivals(
         for own, other, column in _suspects(attributes, sets, rows):
             if (own.name, other.name) in found:
                 continue
-            tested = rows[own.codes[rows] != column] if own is other and isinstance(own, Factor) else rows
+            tested = rows[_meets_other_levels(own, rows, sets) & _meets_other_levels(other, rows, sets)]
+            if own is other and isinstance(own, Factor):
+                tested = tested[own.codes[tested] != column]
             if sample.randomisation.independence_p(own, _of_rivals(sample, other, column, sets), tested) < level:
                 found.add((own.name, other.name))
     return found
@@ -86,26 +89,37 @@ def _suspects(
     in_sets = design.group_sums(np.arange(design.width), np.ones(len(rows)), members, len(numbers))
     meetings = in_sets @ in_sets.T - design.gram()
     owner = np.arange(len(sizes)).repeat(sizes)
-    z = np.abs(_z_of_meetings(meetings, owner))
+    z = np.abs(_z_of_meetings(meetings, design.starts[:-1], owner))
     for own, rival in np.argwhere(np.maximum.reduceat(z, design.starts[:-1]) > SUSPECT).tolist():
         first, second = attributes[own], attributes[owner[rival]]
         if first is not second or isinstance(first, Factor):
             yield first, second, rival - design.starts[owner[rival]]
 
 
-def _z_of_meetings(meetings: np.ndarray, owner: np.ndarray) -> np.ndarray:
-    """How far each level g (row) met rivals of level c (column) more than all profiles did, in standard errors.
+def _z_of_meetings(meetings: np.ndarray, starts: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """How far each level g (row) met rivals of level c (column) more than its attribute's other levels did.
 
-    Where g and c have one `owner`, the profiles that are c themselves take no part.
+    The unit is a standard error. Where g and c have one `owner`, the profiles that are c themselves take no part.
     """
-    totals = meetings[:, owner == 0].sum(axis=1)
     same = owner[:, None] == owner
-    pairs = np.maximum(totals[owner == 0].sum() - same * totals, 1)
-    rate = (totals - same * meetings.diagonal()) / pairs
-    variance = totals[:, None] * (1 - totals[:, None] / pairs) * rate * (1 - rate)
-    z = (meetings - totals[:, None] * rate) / np.sqrt(np.maximum(variance, 1))
+    mixes = (meetings * same).sum(axis=1) > meetings.diagonal()
+    meetings = meetings * mixes * mixes[:, None]
+    by_attribute = np.add.reduceat(meetings, starts, axis=1)
+    of_own = by_attribute[:, owner]  # g's meetings with any level of c's attribute
+    pairs = np.maximum(np.add.reduceat(of_own, starts)[owner] - same * of_own.T, 1)
+    rate = (of_own.T - same * meetings.diagonal()) / pairs
+    z = (meetings - of_own * rate) / np.sqrt(np.maximum(of_own * (1 - of_own / pairs) * rate * (1 - rate), 1))
     np.fill_diagonal(z, 0)
     return z
+
+
+def _meets_other_levels(attribute: Attribute, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """Whether each of some `rows` has a level that ever competes with another there."""
+    if isinstance(attribute, Numeric):
+        return ~attribute.hidden[rows]
+    codes = attribute.codes[rows]
+    changes = np.flatnonzero(varies_within(codes, sets[rows]))
+    return np.isin(codes, np.union1d(codes[changes], codes[changes - 1]))
 
 
 def _width(attribute: Attribute) -> int:
