@@ -140,3 +140,16 @@ def test_beliefs_that_ignore_the_signals_explain_nothing():
     result = eh.beliefs(frame, outcome="hired", stated="said", **ALONE)
     assert one(result, quantity="unexplained_gap")["estimate"] is None
     assert doubt_of(result, "unexplained_gap") is Doubt.WEAK_SIGNALS
+
+
+def test_a_group_that_meets_stronger_rivals_has_no_gap():
+    rng, row = np.random.default_rng(0), np.arange(12_000)
+    group, signal, degree = rng.integers(0, 2, (3, len(row)))
+    degree |= group[row ^ 1] * rng.random(len(row)) > 0.4
+    utility = signal + 1.5 * degree + rng.gumbel(size=len(row))
+    drawn = {"group": group, "signal": signal, "degree": degree}
+    frame = pl.DataFrame(drawn | {"id": row // 12, "task": row // 2, "y": utility > utility[row ^ 1]})
+    study = eh.Study(frame, outcome="y", respondent="id", cluster="id", task="task", attributes=list(drawn))
+    keys = {"group": "group", "good": {"signal": ["1"]}}
+    near(one(eh.beliefs(study, **keys), quantity="average_gap"), 0)
+    assert one(eh.beliefs(study, restrictions="ignore", **keys), quantity="average_gap")["lower"] > 0.1

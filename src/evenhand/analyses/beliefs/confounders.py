@@ -65,7 +65,10 @@ def _leaning_position(signals: Signals) -> list[Factor]:
 
 
 def _associated(signals: Signals, options: BeliefsOptions, fixed_set: bool) -> list[Attribute]:
-    """The other attributes that are not independent of the group or of a signal. In a fixed set, none need be."""
+    """The other attributes that are not independent of the group or of a signal.
+
+    In a fixed set none need be, and where the group or a signal met unlike rivals, any may be what made those strong.
+    """
     drawn = signals.sample.randomisation
     shown = {folded(name) for name in (*options.good, *options.bad, options.successes, options.trials) if name}
     modelled = shown | {folded(name) for name in (signals.group.name, *options.controls)}
@@ -73,6 +76,8 @@ def _associated(signals: Signals, options: BeliefsOptions, fixed_set: bool) -> l
     if fixed_set or not others:
         return others
     compared = [signals.group, *(each for each in drawn.attributes if folded(each.name) in shown)]
+    if any(each.name in drawn.tied_to_rivals for each in compared):
+        return others
     names = {name for each in compared for name in drawn.associated_with(each)}
     return [each for each in others if each.name in names]
 
