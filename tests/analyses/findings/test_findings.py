@@ -285,3 +285,35 @@ def test_response_error_is_a_caveat():
     assert (
         "Only 71% of repeated tasks" in (caveat := one(found, question="caveat")["sentence"]) and "1.5 times" in caveat
     )
+
+
+def test_a_gap_is_not_valued_in_an_attribute_that_bends():
+    study = audit(lambda c: 0.6 - 0.01 * (c["years"] - 5.7) ** 2 - 0.15 * (c["race"] == "Black"), 2000)
+    result = eh.findings(study)
+    found = one(result, question="how much", attribute="race")
+    assert one(result, quantity="slope")["claim"] and one(result, quantity="bend")["claim"]
+    assert found["claim"] and "years" not in found["sentence"]
+    assert rows(result, question="caveat").is_empty()
+
+
+def test_a_gap_that_a_bend_could_explain_has_a_caveat_on_the_first_screen():
+    rng, size = np.random.default_rng(0), 6000
+    group = rng.integers(0, 2, size)
+    age = np.where(group * rng.random(size) > 0.5, rng.choice([0, 1, 9, 10], size), rng.integers(0, 11, size))
+    frame = pl.DataFrame({"group": group, "age": age, "y": rng.normal(-0.05 * (age - 5) ** 2)})
+    keys = {"outcome": "y", "independent_rows": True, "attributes": ["group", "age"], "protected": "group"}
+    (caveat,) = (row for row in eh.findings(eh.Study(frame, numeric="age", **keys)).rows if row.question == "caveat")
+    assert caveat.headline and "may be spurious" in caveat.sentence
+    assert not one(eh.findings(eh.Study(frame, **keys)), question="how much", attribute="group")["claim"]
+
+
+def test_rivals_that_are_unlike_in_opposite_ways_in_two_arms_are_no_disagreement():
+    rng, row = np.random.default_rng(0), np.arange(18_000)
+    group, arm = rng.integers(0, 2, len(row)), row // 12 % 2
+    degree = np.where(group[row ^ 1] * rng.random(len(row)) > 0.2, arm, rng.integers(0, 2, len(row)))
+    utility = 2 * degree + rng.gumbel(size=len(row))
+    columns = {"id": row // 12, "task": row // 2, "arm": arm, "group": group, "degree": degree}
+    frame = pl.DataFrame(columns | {"y": utility > utility[row ^ 1]})
+    study = eh.Study(frame, outcome="y", respondent="id", task="task", attributes=["group", "degree"], by="arm")
+    found = one(eh.findings(study), question="who", attribute="group")
+    assert found["verdict"] == "not identified" and "unlike rivals" in found["sentence"]

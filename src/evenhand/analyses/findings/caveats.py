@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evenhand.analyses.findings.claims import CAVEAT, GAP, Finding, Question, numbers_of
+from evenhand.analyses.findings.claims import BEND, CAVEAT, GAP, Finding, Question, numbers_of
 from evenhand.analyses.findings.evidence import Evidence
 from evenhand.analyses.findings.words import Design, in_words
 from evenhand.analyses.gaps.held import Held, Why
@@ -31,6 +31,7 @@ def caveats(evidence: Evidence, findings: Sequence[Finding]) -> list[Finding]:
         *_position(evidence, findings),
         *_blind_to_merit(evidence, findings),
         *_associations(evidence, findings),
+        *_straight_lines(evidence, findings),
         *_fixed_by_position(evidence),
         *_fixed_set(evidence),
         *(_few_stimuli(evidence) if any(row.numbers for row in findings) else ()),
@@ -66,6 +67,24 @@ def _associations(evidence: Evidence, findings: Sequence[Finding]) -> Iterator[F
             sentence = f"Profiles are compared within each {within}, so these rates may differ from the plain ones."
             yield caveat(sentence, [each.name for each in evidence.attributes])
             return
+
+
+def _straight_lines(evidence: Evidence, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """A numeric attribute is held fixed by one slope, so any curve in its effect passes to those that go with it."""
+    words, drawn = evidence.words, evidence.whole.sample.randomisation
+    bent = {row.attribute for row in findings if row.quantity == BEND}
+    for name, attribute in evidence.numeric.items():
+        if not (others := drawn.associated_with(attribute)):
+            continue
+        own, company = words.attribute(name), in_words([words.attribute(other) for other in others])
+        doubt = "It is not, so that gap may be spurious" if name in bent else "If it is not, that gap may be biased"
+        finding = caveat(
+            f"{own} goes with {company} in these data, and any gap in {company} assumes that the effect of {own} is a "
+            f"straight line. {doubt}: take {own} out of numeric, or cut it into bands under [recode].",
+            others,
+        )
+        finding.headline = name in bent and any(map(evidence.in_focus, others))
+        yield finding
 
 
 def _held_together(evidence: Evidence) -> set[tuple[str, ...]]:

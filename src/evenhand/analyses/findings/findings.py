@@ -129,8 +129,9 @@ def findings(study: Study, options: FindingsOptions) -> Findings:
         raise SettingsError("Name the columns that describe a profile, as attributes.")
     names = [each.name for each in evidence.attributes if isinstance(each, Factor)] + _intersections(evidence)
     compared = {name: how_much.gaps_of(evidence, name) for name in names}
-    families = [how_much.gap_family(evidence, each) for each in compared.values()]
     bands = {name: trends.bands_of(evidence, each) for name, each in evidence.numeric.items()}
+    may_bend = [name for name, each in bands.items() if each and each.p_value < evidence.alpha]
+    families = [how_much.gap_family(evidence, each, may_bend) for each in compared.values()]
     families += [trends.trend_family(evidence, name, each) for name, each in bands.items()]
 
     names = [each.name for each in evidence.attributes] if evidence.conditions else []

@@ -3,7 +3,7 @@
 Every pair of levels is compared, in an order that their labels fix, so that no reference level enters.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -92,22 +92,24 @@ def against_others(levels: Levels, level: str, labels: Sequence[str]) -> Estimat
     return weighted_sum(gaps, [1 / len(gaps)] * len(gaps)) if gaps and len(gaps) == len(labels) - 1 else None
 
 
-def gap_family(evidence: Evidence, gaps: Compared) -> Family:
+def gap_family(evidence: Evidence, gaps: Compared, bent: Collection[str]) -> Family:
     p_values = adjusted([pair.estimate for pair in gaps.pairs])
-    return Family(Question.HOW_MUCH, gaps.attribute, p_values, partial(_describe_gaps, evidence, gaps))
+    return Family(Question.HOW_MUCH, gaps.attribute, p_values, partial(_describe_gaps, evidence, gaps, bent))
 
 
-def _describe_gaps(evidence: Evidence, gaps: Compared, p_family: np.ndarray) -> list[Finding]:
+def _describe_gaps(evidence: Evidence, gaps: Compared, bent: Collection[str], p_family: np.ndarray) -> list[Finding]:
     if not gaps.pairs:
         return [not_identified(evidence, gaps.attribute)]
     passed = [(pair.downwards(), p) for pair, p in zip(gaps.pairs, p_family) if p < evidence.alpha]
     if not passed:
         return [_no_claim(evidence, gaps, float(np.nanmin(p_family)))]
     passed.sort(key=lambda each: -each[0].numbers.least)
-    return list(_claims(evidence, gaps, passed))
+    return list(_claims(evidence, gaps, bent, passed))
 
 
-def _claims(evidence: Evidence, gaps: Compared, passed: Sequence[tuple[Pair, float]]) -> Iterator[Finding]:
+def _claims(
+    evidence: Evidence, gaps: Compared, bent: Collection[str], passed: Sequence[tuple[Pair, float]]
+) -> Iterator[Finding]:
     """The clearest pair; and of an attribute in focus, the other levels that are clearly below the same one."""
     words, name, (first, p_first) = evidence.words, gaps.attribute, passed[0]
     finding = gap_claim(evidence, gaps, first, p_first)
@@ -115,7 +117,7 @@ def _claims(evidence: Evidence, gaps: Compared, passed: Sequence[tuple[Pair, flo
     text = [f"{words.attribute(name)}: {finding.sentence}", _four_fifths(evidence, gaps, first)]
     if isinstance(name, Crossed):
         text.append("That may be no more than the separate gaps add up to.")
-    if evidence.in_focus(name) and (worth := worth_of(evidence, name, first.estimate)):
+    if evidence.in_focus(name) and (worth := worth_of(evidence, name, first.estimate, bent)):
         text.append(worth.sentence)
         finding.more |= worth.columns
     text += [_also_clear(evidence, name, [pair for pair, _ in further]), _left_out(evidence, gaps)]

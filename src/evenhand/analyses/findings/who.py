@@ -20,6 +20,7 @@ from evenhand.analyses.findings.traits import trait_families
 from evenhand.analyses.findings.words import COULD_BE_CHANCE, each_extra
 from evenhand.analyses.gaps.quantities import SPREAD as EMPLOYERS_SPREAD
 from evenhand.analyses.who.disagreement import SD, SHARE_AFFECTED
+from evenhand.analyses.who.effects import UNLIKE_RIVALS
 from evenhand.core.context import Condition
 from evenhand.core.result import Result
 from evenhand.core.rows import Record, Row
@@ -29,18 +30,25 @@ WORTH_QUOTING = 0.05  # a least share of those affected that is smaller than thi
 
 
 def families(evidence: Evidence, sources: Mapping[str, Result], anchors: dict[str, str]) -> Iterator[Family]:
+    """The `sources` pool the conditions, so they miss rivals that were unlike in opposite ways in two of them."""
+    unlike_rivals = evidence.study.sample.randomisation.tied_to_rivals if evidence.conditions else []
     if "units" in sources:
         yield from _employer_families(evidence, sources["units"], anchors)
     if "disagreement" in sources:
-        yield from _disagreement_families(evidence, sources["disagreement"], anchors)
+        yield from _disagreement_families(evidence, sources["disagreement"], anchors, unlike_rivals)
     if "moderators" in sources:
-        yield from trait_families(evidence, sources["moderators"], anchors)
+        of_traits = trait_families(evidence, sources["moderators"], anchors)
+        yield from (family for family in of_traits if family.attribute not in unlike_rivals)
 
 
-def _disagreement_families(evidence: Evidence, result: Result, anchors: dict[str, str]) -> Iterator[Family]:
+def _disagreement_families(
+    evidence: Evidence, result: Result, anchors: dict[str, str], unlike_rivals: Sequence[str]
+) -> Iterator[Family]:
     """One test for each attribute. `result` has each attribute's level of `anchors` as its reference."""
     records = result.records()
     for test in result.part("tests").rows:
+        if test.attribute in unlike_rivals:
+            test = replace(test, note=UNLIKE_RIVALS, more={"p_value": np.nan})
         own = [record for record in records if record["attribute"] == test.attribute]
         describe = partial(_describe_spread, evidence, test, own, anchors.get(str(test.attribute)))
         yield Family(Question.WHO, str(test.attribute), np.array([test.more["p_value"]]), describe)

@@ -1,5 +1,6 @@
 """What a gap is worth in a numeric attribute, or in a credential."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from evenhand.analyses.findings.claims import numbers_of
@@ -25,10 +26,13 @@ class Yardstick:
     levels: tuple[str, str] | None = None
 
 
-def worth_of(evidence: Evidence, attribute: str, gap: Estimate) -> Worth | None:
-    """The size of a gap over the best-measured yardstick's effect, with Fieller's interval. None if there is none."""
+def worth_of(evidence: Evidence, attribute: str, gap: Estimate, bent: Collection[str]) -> Worth | None:
+    """The size of a gap over the best-measured yardstick's effect, with Fieller's interval. None if there is none.
+
+    A numeric attribute that is `bent` is no yardstick: a rise in it helps at one end and harms at the other.
+    """
     words = evidence.words
-    yardsticks = [each for each in _yardsticks(evidence) if each.attribute != attribute]
+    yardsticks = [each for each in _yardsticks(evidence) if each.attribute not in (attribute, *bent)]
     effects = numbers_of([each.effect for each in yardsticks], words.confidence)
     measured = [(n.clarity, each) for n, each in zip(effects, yardsticks) if n.std_error > 0]
     if not measured:
