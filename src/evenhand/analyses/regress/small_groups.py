@@ -17,7 +17,7 @@ from evenhand.numerics.fixed_effects import FixedEffects, same_within
 # With T rows in a group, a logit's coefficients are too large by about 1 / (T - 1): about 5% or less from this many on.
 AMPLE_GROUP = 20
 BIASED = "Biased away from zero by roughly {:.0%}, since groups have {:.3g} rows on average. {}"
-BESIDE = "Report the conditional logit's coefficient, which has no such bias."
+BESIDE = "The conditional logit's coefficient has no such bias."
 INSTEAD = "A linear model has no such bias. There is no conditional logit, since {}."
 BY_GROUP = "Its error is clustered by '{}'."
 ACROSS = "No standard error: the groups of '{0}' cut across the clusters. Cluster by '{0}', or by a unit that holds it."
@@ -71,9 +71,10 @@ def _conditional(
         return []
     estimates = {j: Estimate.of(fit, unit) for j, unit in zip(kept, np.eye(len(fit.beta)))}
     rows = [replace(row, quantity=q.CONDITIONAL) for row in coefficients]
+    says_groups = not inputs.table.cluster_names and variance is not Variance.MODEL
     for j, row in enumerate(rows):
         if row.estimate and has_errors:
-            row.estimate, row.note = estimates[j], None if inputs.table.cluster_names else BY_GROUP.format(name)
+            row.estimate, row.note = estimates[j], BY_GROUP.format(name) if says_groups else None
         elif row.estimate:
             row.estimate, row.note, row.status = Estimate(estimates[j].value), ACROSS.format(name), Status.NO_ERROR
     return rows
