@@ -17,8 +17,8 @@ from evenhand.core.section import Section
 from evenhand.core.signatures import spell_out
 from evenhand.study.study import Study
 
-PRINTED = (".md", ".html", ".tex", ".docx")
-TABLES = (".csv", ".tsv", ".json", ".parquet", ".xlsx", *PRINTED)
+PRINTED = (".xlsx", ".md", ".html", ".tex", ".docx")
+TABLES = (".csv", ".tsv", ".json", ".parquet", *PRINTED)
 FIGURES = (".pdf", ".svg", ".png")
 
 
@@ -104,6 +104,10 @@ def _write_printed(options: TableOptions, name: str, result: Result, path: Path)
             from evenhand.present.tables.word import write_word
 
             write_word(layout.lay_out(result, options), path)
+        case ".xlsx":
+            from evenhand.present.tables.spreadsheets import write_workbook
+
+            write_workbook(result, options, path)
         case ".tex":
             path.write_text(latex.as_latex(layout.lay_out(result, options), name), encoding="utf-8")
         case ".html":
@@ -118,8 +122,6 @@ def _write_numbers(result: Result, path: Path) -> None:
     match path.suffix.lower():
         case ".json":
             path.write_text(as_json(result), encoding="utf-8")
-        case ".xlsx":
-            spreadsheets.write_workbook(result, path)
         case ".parquet":
             result.table.write_parquet(path, metadata={"note": "\n".join(spreadsheets.all_notes(result))})
         case _:

@@ -1,5 +1,8 @@
 """Tables and figures that go into a paper as they are."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import openpyxl
 import polars as pl
@@ -194,3 +197,58 @@ def test_latex_says_when_it_needs_another_engine(frame, tmp_path):
     for label, says in (("Белый", True), ('"Café" ≥ 5', False)):
         result = eh.regress(frame, formula="y ~ race", level_labels={"race": {"White": label}})
         assert ("XeLaTeX" in eh.save(result, tmp_path / f"{says}.tex").read_text()) == says
+
+
+def test_a_conditional_logit_alone_does_not_borrow_the_other_logits_fit(frame):
+    both = eh.regress(frame, formula="called ~ x | firm", family="logit")
+    alone = both.only("conditional_coefficient")
+    assert "Pseudo-R²" in foot(both)
+    assert "Pseudo-R²" not in foot(alone)
+    assert "Pseudo-R²" not in str(alone)
+    assert len(foot(eh.combine({"Both": both, "Alone": alone}))["Pseudo-R²"]) == 1
+
+
+def test_classical_errors_of_a_conditional_logit_are_not_called_clustered(frame):
+    model = {"formula": "called ~ x | firm", "family": "logit"}
+    assert "clustered by 'firm'" in str(eh.regress(frame, **model))
+    assert "clustered by" not in str(eh.regress(frame, **model, variance="model"))
+
+
+def test_combined_tests_have_no_column_for_an_estimate(study):
+    tests = eh.means(study, by="arm").part("tests")
+    table = lay_out(eh.combine({"A": tests, "B": tests}), TableOptions(stars=True))
+    assert table.headers[1:] == ["Statistic", "df", "p"] * 2
+    assert all(table.lines[0].cells)
+
+
+def test_a_workbook_takes_the_options_of_a_table(frame, tmp_path):
+    fit = eh.regress(frame, formula="y ~ x")
+    book = openpyxl.load_workbook(eh.save(fit, tmp_path / "t.xlsx", stars=True, digits=1, caption="=1+1"))
+    cells = [cell for row in book["As printed"].values for cell in row if cell]
+    slope = one(fit, quantity="coefficient", attribute="x")["estimate"]
+    assert (cells[0], book.active["A1"].data_type) == ("=1+1", "s")
+    assert f"{slope:.1f}***" in cells
+    assert "* p < 0.05, ** p < 0.01, *** p < 0.001." in cells
+    assert book["Table"]["D3"].value == pytest.approx(slope, abs=1e-12)
+
+
+def test_a_figure_draws_no_empty_panel(frame):
+    fits = {family: eh.regress(frame, formula="called ~ x | firm", family=family) for family in ("linear", "logit")}
+    figure = eh.plot(eh.combine(fits), row="result", column="quantity")
+    assert [axes.get_visible() for axes in figure.axes] == [True, False, True, True]
+    assert sum("Conditional" in text.get_text() for text in figure.texts) == 1
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")
+def test_wherever_a_long_table_breaks_its_foot_keeps_the_header_the_last_estimate_and_the_notes(frame, tmp_path):
+    fits = eh.regress(frame, formula=["pay ~ C(year) + race * x", "pay ~ C(year) + race * x + z"])
+    eh.save(fits.only("coefficient"), tmp_path / "t.tex")
+    starts = range(20, 320, 10)
+    body = "".join(rf"\null\vspace{{{start}pt}}\input{{t}}\clearpage" for start in starts)
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
+    (tmp_path / "p.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
+    subprocess.run(["pdflatex", "-halt-on-error", "p"], cwd=tmp_path, capture_output=True, input=b"", check=True)
+    text = subprocess.run(["pdftotext", "p.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    last_pages = [page for page in text.split("\f") if "Standard errors" in page]
+    assert len(last_pages) == len(starts) < text.count("\f")
+    assert all(word in page for page in last_pages for word in ("pay", "(Intercept)", "Rows"))

@@ -215,7 +215,7 @@ def test_latex_takes_any_latin_label_and_fits_the_page(simulated, models, tmp_pa
         done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b"")
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert done.returncode == 0 and not re.search("Overfull|too large|Missing character", log), log
-    assert re.search(r"Errors are clustered.*\\endlastfoot", texts[0], re.DOTALL)
+    assert re.search(r"Errors are clustered.*\\end\{longtable\}", texts[0], re.DOTALL)
     assert re.search(r"Errors are clustered.*\\end\{table\}", texts[1], re.DOTALL)
 
 

@@ -77,9 +77,10 @@ def interval_plot(
         (Line2D([], [], color=ink, marker=marker, markersize=3.5), colour.label(k, False))
         for k, (ink, marker) in enumerate(marks)
     ]
+    titles, filled = panel_titles(down, across), {(i, j) for i, j, _ in series}
     figure, grid = panels(
         look,
-        panel_titles(down, across),
+        [[title if (i, j) in filled else "" for j, title in enumerate(own)] for i, own in enumerate(titles)],
         [own.height for own in labels],
         left=left,
         x_label=x_label,
@@ -89,6 +90,7 @@ def interval_plot(
 
     for i, (axes_row, own) in enumerate(zip(grid, labels)):
         for j, axes in enumerate(axes_row):
+            axes.set_visible((i, j) in filled)
             units = {_unit(row) for k in range(len(marks)) for row in series.get((i, j, k), ())}
             _frame(axes, own, [row for row in rows if _unit(row) in units] or rows, guide, log)
         top, tall = axes_row[0].get_position().y1, figure.get_figheight()

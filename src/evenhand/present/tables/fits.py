@@ -118,7 +118,7 @@ def fit_sentences(result: Result) -> list[str]:
     for place, family, fit in _fits(result.method):
         if not any(_agree(place, each) for each in shown):
             continue
-        facts = _fit_facts(result.context, family, fit)
+        facts = _fit_facts(result, place, family, fit)
         listed = "; ".join(f"{name}: {text}" for name, text in facts.items() if name not in (OUTCOME, FAMILY, ERRORS))
         name = ", ".join(filter(None, [_where(result.context, place), fit.formula]))
         sentences.append(f"{name}. {listed}.")
@@ -160,7 +160,7 @@ def _facts_at(result: Result, column: Place, shown: Sequence[Place]) -> dict[tup
     context = result.context
     here = [place for place in shown if all(place.get(name, value) == value for name, value in column.items())]
     if is_regression(result):
-        found = [(place, _fit_facts(context, family, fit)) for place, family, fit in _fits(result.method)]
+        found = [(place, _fit_facts(result, place, family, fit)) for place, family, fit in _fits(result.method)]
         if hidden := _terms_left_out(result):
             for place, own in found:
                 own[CONTROLS] = "Yes" if any(_agree(place, row) for row in hidden) else "No"
@@ -202,7 +202,8 @@ def _counts(method: Method, shown: Sequence[Place]) -> dict[str, str]:
     return {name: f"{count:,}" for name, count in counts.items()}
 
 
-def _fit_facts(context: Context, family: str, fit: Fitted) -> dict[str, str]:
+def _fit_facts(result: Result, place: Place, family: str, fit: Fitted) -> dict[str, str]:
+    context = result.context
     facts = {OUTCOME: context.column_label(fit.outcome), FAMILY: family.capitalize(), **_absorbed(context, fit)}
     facts["Rows"] = f"{fit.rows:,}"
     if fit.clusters is not None:
@@ -210,10 +211,17 @@ def _fit_facts(context: Context, family: str, fit: Fitted) -> dict[str, str]:
     facts[ERRORS] = fit.variance.upper()
     if fit.limits is not None:
         facts["Censored at"] = " and ".join(f"{limit:g}" for limit in fit.limits)
-    facts["R²" if family == "linear" else "Pseudo-R²"] = number(fit.r_squared)
+    if not _only_conditional(result, place):  # the pseudo-R² is that of the logit which estimates the effects
+        facts["R²" if family == "linear" else "Pseudo-R²"] = number(fit.r_squared)
     if fit.within_r_squared is not None:
         facts["Within R²"] = number(fit.within_r_squared)
     return facts
+
+
+def _only_conditional(result: Result, place: Place) -> bool:
+    """Whether all that the table shows of a fit is its conditional logit."""
+    shown = result.table.select("quantity", *_place_names(result)).unique().to_dicts()
+    return {row["quantity"] for row in shown if _agree(place, row)} == {q.CONDITIONAL.name}
 
 
 def _absorbed(context: Context, fit: Fitted) -> dict[str, str]:

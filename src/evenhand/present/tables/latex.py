@@ -31,7 +31,7 @@ def as_latex(table: Table, name: str) -> str:
     head = [r"\toprule", *_head(table, found), r"\midrule"]
     body = list(_body(table, found))
     if table.foot:
-        body += [r"\midrule", *(_row(line, table, found) + r" \\*" for line in table.foot)]
+        body += [_unbroken_rule("light"), *(_row(line, table, found) + r" \\*" for line in table.foot)]
     notes = " ".join(table.notes)
     if len(table.lines) + len(table.foot) + len(notes) / NOTE_CHARACTERS + _labels_wrap(table, found) <= FLOAT_LINES:
         widest = max(NARROWEST_FLOAT, MOST_STRETCH * spanned(found.natural))
@@ -57,10 +57,10 @@ def as_latex(table: Table, name: str) -> str:
             rf"\begin{{longtable}}{{{columns}}}",
             caption + r"\\",
             *(*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"),
-            r"\bottomrule",
-            _across(width, escaped(notes)) + r" \\",
-            r"\endlastfoot",
+            r"\noalign{}\endlastfoot",  # empty: the notes are in the body, where they stay with its last rows
             *body,
+            _unbroken_rule("heavy"),
+            _across(width, escaped(notes)) + r" \\",
             r"\end{longtable}",
             r"\endgroup",
         ]
@@ -167,6 +167,11 @@ def _stacked(header: str, width: float, align: Align) -> str:
         return "".join(lines)
     joined = r"\\".join(lines)
     return rf"\begin{{tabular}}[b]{{@{{}}{align[0]}@{{}}}}{joined}\end{{tabular}}"
+
+
+def _unbroken_rule(weight: str) -> str:
+    """A rule like those of booktabs, but at which no page may break."""
+    return rf"\noalign{{\nobreak\vskip\aboverulesep\hrule height\{weight}rulewidth\nobreak\vskip\belowrulesep}}"
 
 
 def _across(columns: int, text: str) -> str:

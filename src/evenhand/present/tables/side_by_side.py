@@ -115,7 +115,8 @@ def _columns(
     tests = all(panel.place for panel in panels)
     for with_extras in (True, False) if may_be_roomy and len(panels) in ROOM else ():
         columns = [shown(panel, tests, with_extras) for panel in panels]
-        if labels + sum(column.name not in NUMBERS for own in columns for column in own) <= ROOM[len(panels)]:
+        further = sum(column.name not in NUMBERS for own in columns for column in own)
+        if all(columns) and labels + further <= ROOM[len(panels)]:
             return columns, True
     return [shown(panel, tests=False, with_extras=False) for panel in panels], False
 
@@ -210,12 +211,15 @@ def _cells(
     """The lines of each of a panel's columns, for one row. Words would not fit, so they join its note."""
     further = [column for column in columns if column.name not in NUMBERS]
     if row is None:
-        return [[] for _ in range(1 + len(further) if roomy else 1)]
+        return [[] for _ in range(len(_headers(columns)) if roomy else 1)]
     texts = {column.name: writer.text(column, row) for column in columns}
     estimate, test = texts.get(ESTIMATE, ""), panel.selected.test
     worded = [column for column in panel.selected.values if is_worded(column, [row])]
     remarks = [f"{column.display}: {writer.text(column, row).removesuffix('.')}." for column in worded]
     error, interval = f"({texts[ERROR]})" if texts.get(ERROR) else "", texts.get(INTERVAL, "")
+    if roomy and len(further) == len(columns):  # a table of tests has no estimates
+        first, *rest = texts.values()
+        return [[writer.marked(first, row, test, remarks)], *([text] for text in rest)]
     if roomy:
         first = writer.marked(f"{estimate} {error}".strip(), row, test, remarks)
         return [[*filter(None, [first, interval])], *([texts[column.name]] for column in further)]
@@ -254,7 +258,8 @@ def _stated(column: Column, text: str) -> str:
 def _headers(columns: Sequence[Column]) -> list[str]:
     numbers = {column.name: column.display for column in columns if column.name in NUMBERS}
     first = numbers.get(ESTIMATE, "") + (f" ({numbers[ERROR]})" if ERROR in numbers else "")
-    return [first.strip(), *(column.display for column in columns if column.name not in NUMBERS)]
+    further = [column.display for column in columns if column.name not in NUMBERS]
+    return [first.strip(), *further] if numbers else further
 
 
 def _spread(values: Sequence[str], spanners: Sequence[Spanner]) -> list[str]:

@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from evenhand.core import limits
+from evenhand.core.options.output import TableOptions
 from evenhand.core.result import Result
 from evenhand.present.tables import fits
-from evenhand.present.tables.layout import DEFAULTS, lay_out_flat
+from evenhand.present.tables.layout import lay_out_flat
 from evenhand.present.wording import footnote
 from evenhand.readers.reading import is_text
 
@@ -29,24 +30,29 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
     safe.write_csv(path, separator="\t" if path.suffix.lower() == ".tsv" else ",")
 
 
-def write_workbook(result: Result, path: Path) -> None:
-    """The table at full precision on one sheet, and the notes on another. Several results also stand side by side."""
+def write_workbook(result: Result, options: TableOptions, path: Path) -> None:
+    """The table at full precision on one sheet, and the notes on another.
+
+    A third has the table as it is printed, if it joins several results or was given options.
+    """
     import xlsxwriter
 
     table = result.table
     limits.check(table.height, SHEET_ROWS, "rows for one sheet", "Save it as CSV or Parquet.")
-    options = {
+    several = fits.is_combined(result) or fits.has_several_formulas(result)
+    printed = lay_out_flat(result, options) if several or options.model_fields_set else None
+    settings = {
         "strings_to_formulas": False,
         "strings_to_urls": False,
         "nan_inf_to_errors": True,
         "in_memory": True,
     }
     content = io.BytesIO()  # the library would leave a file open if the disk filled
-    with xlsxwriter.Workbook(content, options) as book:
+    with xlsxwriter.Workbook(content, settings) as book:
         sheet, bold = book.add_worksheet("Table"), book.add_format({"bold": True})
         notes = book.add_worksheet("Notes")
-        several = fits.is_combined(result) or fits.has_several_formulas(result)
-        beside = book.add_worksheet("Side by side") if several else None
+        if printed:
+            third = book.add_worksheet("Side by side" if several else "As printed")
         for each in book.worksheets():  # otherwise text such as {=1+1} becomes an array formula
             each.add_write_handler(str, lambda worksheet, *cell: worksheet.write_string(*cell))
         sheet.set_column(0, table.width, 16)
@@ -55,12 +61,15 @@ def write_workbook(result: Result, path: Path) -> None:
         for number, row in enumerate(table.iter_rows(), 1):
             sheet.write_row(number, 0, row)
         notes.write_column(0, 0, [result.method.title, *all_notes(result)])
-        if beside:
-            printed = lay_out_flat(result, DEFAULTS)
-            beside.set_column(0, len(printed.headers), 20)
-            beside.write_row(0, 0, printed.whole_headers(), bold)
-            for number, line in enumerate([*printed.lines, *printed.foot], 1):
-                beside.write_row(number, 0, list(map(str, line.cells)))
+        if printed:
+            head = [[printed.title]] if options.caption else []
+            head.append(printed.whole_headers())
+            body = [line.cells for line in (*printed.lines, *printed.foot)]
+            third.set_column(0, len(printed.headers), 20)
+            for number, cells in enumerate([*head, *body, [], *([note] for note in printed.notes)]):
+                third.write_row(number, 0, list(map(str, cells)), bold if number < len(head) else None)
+            if options.model_fields_set:
+                third.activate()
     path.write_bytes(content.getvalue())
 
 
