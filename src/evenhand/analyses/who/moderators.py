@@ -132,7 +132,7 @@ def _confounded(whole: StudyEffects) -> dict[str, str]:
     drawn = whole.study.sample.randomisation
     if whole.fixed_choices and len(drawn.attributes) > 1:
         return {each.name: FIXED_CHOICES for each in drawn.attributes}
-    return dict.fromkeys(whole.study.sample.randomisation.tied_to_rivals, UNLIKE_RIVALS)
+    return dict.fromkeys(drawn.tied_to_rivals_by_trait, UNLIKE_RIVALS)
 
 
 def _own_effects(cells: Sequence[Effects], confounded: Mapping[str, str]) -> list[OwnEffects]:

@@ -143,7 +143,7 @@ class Panel:
             return UNEVEN
         if self._joint and self._fixed_set:
             return FIXED_CHOICES
-        return UNLIKE_RIVALS if name in self.effects.group.sample.randomisation.tied_to_rivals else None
+        return UNLIKE_RIVALS if name in self.effects.group.sample.randomisation.tied_to_rivals_by_trait else None
 
     def _from_tasks(self, rows: Sequence[EstimateRow]) -> list[Spread]:
         """For independent tasks: the mean of d_t d_s over pairs of one respondent's tasks, where d_t = sum a_j e_j.

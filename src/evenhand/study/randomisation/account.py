@@ -167,10 +167,22 @@ class Randomisation:
 
         A fixed set or shared versions repeat any chance imbalance, which a test cannot tell from design.
         """
+        cells = self.sample.cells
+        return self._tied_to_rivals([slice(None), *cells.rows] if cells.factors else [slice(None)])
+
+    @cached_property
+    def tied_to_rivals_by_trait(self) -> list[str]:
+        """Those, and any that met unlike rivals among the respondents with one level of a trait."""
+        sample, subsets = self.sample, list[Rows]()
+        for trait in sample.traits:
+            codes = classes(trait, slice(None))[sample.respondent]
+            subsets += [np.flatnonzero(codes == code) for code in np.unique(codes)]
+        return list(dict.fromkeys([*self.tied_to_rivals, *self._tied_to_rivals(subsets)]))
+
+    def _tied_to_rivals(self, subsets: Sequence[Rows]) -> list[str]:
         sample = self.sample
         if not self.compete or self.fixed_set or self.has_versions:
             return []
-        subsets: list[Rows] = [slice(None), *sample.cells.rows] if sample.cells.factors else [slice(None)]
         names = {own for own, _ in tied_to_rivals(sample, self.attributes, sample.task, subsets)}
         return [each.name for each in self.attributes if each.name in names]
 
@@ -286,13 +298,14 @@ class Randomisation:
         return self._leaning(self.sample.position)
 
     def _leaning(self, place: Factor | None) -> list[str]:
-        if place is None or self.fixed_set or not self.factors:
+        if place is None or self.fixed_set or not self.attributes:
             return []
         rows: Rows = slice(None)
         if len(self.sample) > places.ROWS_LOOKED_AT:
             rows = np.sort(np.random.default_rng(SEED).choice(len(self.sample), places.ROWS_LOOKED_AT, replace=False))
         real = self.sample.profiles(rows)
-        leans = may_lean(self.sample.design(self.factors, real), place.codes[real])
+        numeric = len(self.factors) < len(self.attributes)  # the quick look takes only factors
+        leans = numeric or may_lean(self.sample.design(self.factors, real), place.codes[real])
         return self.associated_with(place, rows) if leans else []
 
     @cached_property
