@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evenhand.core.context import Context
+from evenhand.core.context import COMBINED, Context
 from evenhand.core.errors import SettingsError, listing
 from evenhand.core.labels import as_label, folded
 from evenhand.core.method import Method
@@ -45,7 +45,7 @@ class Joined(Result):
         return self.of_whole(lambda _: combine(compared, name=name))
 
 
-def combine(results: Mapping[str, Result], *, name: str = "result") -> Joined:
+def combine(results: Mapping[str, Result], *, name: str = COMBINED) -> Joined:
     """Join results of one analysis, such as several outcomes, samples or families.
 
     The joined result prints and saves as columns side by side, and plots as colours or panels. Every number stays as

@@ -7,6 +7,8 @@ from typing import Self
 
 from evenhand.core.labels import clean, look_up
 
+COMBINED = "result"  # the column that holds the labels of combined results, unless it is given a name
+
 
 class Crossed(str):
     """The name of an interaction, or of one of its levels: text that remembers its `parts`."""

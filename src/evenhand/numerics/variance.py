@@ -79,6 +79,9 @@ class Clustered:
                     meat = _outer_sum(mine.scores)
                 else:
                     _, here, there = np.intersect1d(mine.ids, theirs.ids, assume_unique=True, return_indices=True)
+                    if not len(here):
+                        parts.append(np.zeros((len(self.beta), len(other.beta))))
+                        continue
                     meat = mine.scores[:, here] @ theirs.scores[:, there].T
                 parts.append(mine.sign * np.sqrt(mine.factor * theirs.factor) * self.bread @ meat @ other.bread)
             self.shared[other] = parts

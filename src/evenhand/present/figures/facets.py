@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.core.context import Context
+from evenhand.core.context import COMBINED, Context
 from evenhand.core.errors import SettingsError
 from evenhand.core.labels import clean, find
 from evenhand.core.rows import Record
@@ -37,7 +37,7 @@ class Facet:
         for name, value in zip(self.names, self.values[index]):
             if name in self.context.by:
                 text = "All" if value is None else self.context.level_label(name, value)
-                parts.append(f"{self.context.column_label(name)}: {text}" if named else text)
+                parts.append(f"{self.context.column_label(name)}: {text}" if named and name != COMBINED else text)
             elif value is not None and name == "versus":
                 parts.append(f"against {self.context.condition_label(value)}")
             elif value is not None and name != SCALE:
