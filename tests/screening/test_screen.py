@@ -190,7 +190,8 @@ def test_the_example_finds_its_planted_bias(tmp_path):
     assert race["lower"] < -0.15 < race["upper"] < 0 and gender["lower"] < 0 < gender["upper"]
 
 
-def test_the_result_prints_its_differences_and_keeps_the_rest(plan):
+def test_the_result_prints_its_differences_and_keeps_the_rest(plan, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
     path = plan(requests=192)
     result = eh.screen(path, models=lambda prompt: "Blue" in prompt or "1 years" in prompt or "0 years" in prompt)
     text = result.text()
