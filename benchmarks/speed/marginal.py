@@ -21,11 +21,13 @@ def amce_speed(folder):
         fixest_seconds = fixest.fit_seconds(file, formula, "respondent", repeats=repeats)
         for form, frame in (("categories", coded), ("text", coded.astype(dict.fromkeys(names, "str")))):
             ours = best(lambda frame=frame, keys=data.keys: eh.amce(eh.Study(frame, **keys)).table, 3 * repeats)
+            job = f"`amce`, frame of {form} to table, {len(frame):,} rows"
+            rows.append(faster(job, ours, "fixest", fixest_seconds, times))
             theirs = {"pyfixest": peers.pyfixest_amce}
             theirs |= {"statsmodels": peers.statsmodels_amce} if respondents < 10_000 else {}
-            times_of_peers = [(best(partial(work, frame, names), repeats), name) for name, work in theirs.items()]
-            seconds, peer = min([*times_of_peers, (fixest_seconds, "fixest")])
-            rows.append(faster(f"`amce`, frame of {form} to table, {len(frame):,} rows", ours, peer, seconds, times))
+            seconds, peer = min((best(partial(work, frame, names), repeats), name) for name, work in theirs.items())
+            if seconds < fixest_seconds:
+                rows.append(faster(f"{job}, beside the fastest peer", ours, peer, seconds, 10))
     return rows
 
 

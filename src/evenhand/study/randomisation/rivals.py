@@ -70,7 +70,7 @@ def _some_sets(rows: np.ndarray, sets: np.ndarray, most: int) -> np.ndarray:
     """The rows of runs of sets that are spread evenly over `rows`, and hold about `most` of them."""
     if len(rows) <= most:
         return rows
-    own = sets[rows]
+    own = sets if len(rows) == len(sets) else sets[rows]
     places = np.linspace(0, len(rows) - most // RUNS - 1, RUNS).astype(int)
     starts, stops = np.searchsorted(own, own[places]), np.searchsorted(own, own[places + most // RUNS], side="right")
     starts[1:] = np.maximum(starts[1:], stops[:-1])
