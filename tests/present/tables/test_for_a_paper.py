@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from matplotlib.text import Text
 from studies import one
 
 import evenhand as eh
@@ -252,3 +253,9 @@ def test_wherever_a_long_table_breaks_its_foot_keeps_the_header_the_last_estimat
     last_pages = [page for page in text.split("\f") if "Standard errors" in page]
     assert len(last_pages) == len(starts) < text.count("\f")
     assert all(word in page for page in last_pages for word in ("pay", "(Intercept)", "Rows"))
+
+
+def test_a_panel_of_combined_results_is_titled_by_its_label_alone(frame):
+    both = eh.combine({label: eh.regress(frame, formula="pay ~ race + x") for label in ("First", "Second")})
+    figure = eh.plot(both, column="result")
+    assert {"First", "Second"} <= {text.get_text() for text in figure.findobj(Text)}

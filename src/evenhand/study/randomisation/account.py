@@ -8,17 +8,16 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from evenhand.numerics.grouping import cross, first_rows, renumber
+from evenhand.numerics.grouping import first_rows
 from evenhand.study.attributes import same_name
 from evenhand.study.columns import Factor
-from evenhand.study.randomisation import places, restrictions
+from evenhand.study.randomisation import places, prompts, restrictions
 from evenhand.study.randomisation.association import classes, independence_p, may_lean
 from evenhand.study.randomisation.content import SEED, Shown, numbered, profile_fingerprints, values_of
 from evenhand.study.randomisation.fixed_sets import FixedSet, Unit, determines, is_fixed, may_be_fixed
 from evenhand.study.randomisation.restrictions import FALSE_ALARM, Rule
 from evenhand.study.randomisation.rivals import tied_to_rivals
 from evenhand.study.randomisation.tasks import (
-    NEARLY_ALL,
     Copy,
     common_tasks,
     copied_tasks,
@@ -223,27 +222,13 @@ class Randomisation:
 
     @cached_property
     def prompt(self) -> np.ndarray:
-        """Each row's prompt: equal where one respondent was shown the same thing again in one condition.
-
-        Where profiles compete, that is the whole task. The column `prompt` of [design] stands in for the respondent,
-        and so do the clusters if each respondent has a single task.
-        """
-        sample, whole = self.sample, Shown.whole(self.sample, self.attributes)
-        if column := sample.columns.settings.design.prompt:
-            owners = [sample.columns.ids(column, "prompt")]
-        elif len(sample.sizes) == sample.respondent[-1] + 1:
-            owners = list(sample.clusters.ways)
-        else:
-            owners = [sample.respondent]
-        content = numbered(whole.arrangements).repeat(whole.sizes) if self.compete else numbered(whole.profiles)
-        codes = cross(*owners, sample.cells.codes, content)
-        return renumber(codes[whole.starts].repeat(whole.sizes))[1] if self.compete else codes
+        """Each row's prompt: equal where one respondent was shown the same thing again in one condition."""
+        return prompts.prompt_codes(self.sample, self.attributes, compete=self.compete)
 
     @cached_property
     def repetitions(self) -> int:
         """How often a prompt was typically shown, if nearly all were shown more than once; and otherwise 1."""
-        times = np.bincount(self.prompt[first_rows(self.sample.task)] if self.compete else self.prompt)
-        return int(np.median(times)) if np.mean(times > 1) >= NEARLY_ALL else 1
+        return prompts.repetitions(self.prompt[first_rows(self.sample.task)] if self.compete else self.prompt)
 
     @cached_property
     def common_tasks(self) -> np.ndarray | None:
