@@ -108,8 +108,9 @@ def test_after_a_kill_only_what_is_missing_is_sent(plan, serve, logged, stop):
         assert kept == sent and f"The log has {kept} of 48" in said
     with (path.parent / "log.jsonl").open("ab") as log:
         log.write(b'{"request":47,"mod')
-    screen(path)
-    assert numbers(logged()) == list(range(1, 49)) and len(server.seen) - sent == 48 - kept
+    resumed = serve()  # the first may yet receive what a killed process had sent
+    screen(plan(base_url=resumed.url, concurrency=4))
+    assert numbers(logged()) == list(range(1, 49)) and len(resumed.seen) == 48 - kept
 
 
 def test_an_outage_stops_the_run_and_loses_nothing(plan, serve, logged):
