@@ -148,7 +148,7 @@ def null_traits(seed):
     rng = np.random.default_rng(seed)
     frame, traits = with_traits(rng, choices(rng, rng.normal(-0.5, 1, 600), 6, levels=4), 600)
     result = eh.moderators(frame, **ROLES, traits=traits)
-    yield "`moderators`, 20 null traits: any finding", Event(result.table["p_family"].min() < 0.05, FALSE_POSITIVES)
+    yield "`moderators`, 20 null traits: any finding", Event((result.table["p_family"] < 0.05).any(), FALSE_POSITIVES)
     yield "The same: each moderation", result.table.with_columns(truth=0.0)
     yield "The same: most minus least", only(result.part("sorted"), "difference").with_columns(truth=0.0)
 
